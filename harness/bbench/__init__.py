@@ -1,0 +1,1 @@
+from bbench.options import Options as Options
