@@ -1,0 +1,111 @@
+"""Find or clone a pinned checkout, and verify it without writing to it."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from shlex import quote
+from tempfile import TemporaryDirectory
+
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from bbench.errors import UsageError
+from bbench.upstream.pin import Upstream
+
+
+def checkout(upstream: Upstream, say: Callable[[str], None]) -> Path:
+    """The folder that holds exactly the pinned commit."""
+    try:
+        import git  # noqa: F401  GitPython looks for the git program as it is imported.
+    except ImportError as error:
+        raise UsageError(
+            f"The authors' code needs git, which was not found. Install git. ({error})"
+        ) from None
+
+    if sources := os.environ.get("BBENCH_SOURCES"):
+        folder = (Path(sources).expanduser() / upstream.name).resolve()
+        if not folder.is_dir():
+            raise UsageError(
+                f"BBENCH_SOURCES is set, but {folder} does not exist. Unset it, or run: "
+                f"git clone {upstream.url} {quote(str(folder))} && {_switch(upstream, folder)}"
+            )
+        _verify(upstream, folder, "")
+        return folder
+
+    folder = user_cache_path("bbench").resolve() / "sources" / f"{upstream.name}-{upstream.commit}"
+    if not folder.exists():
+        try:
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(f"{folder}.lock"):
+                if not folder.exists():
+                    say(f"Cloning {upstream.url} into {folder}")
+                    _clone(upstream, folder)
+        except OSError as error:
+            raise UsageError(
+                f"Cannot write to the cache: {error}. Point XDG_CACHE_HOME at a folder that you can write "
+                "to, or BBENCH_SOURCES at your own clones."
+            ) from None
+    _verify(upstream, folder, " Or delete the folder, and bbench will clone it again.")
+    return folder
+
+
+def _clone(upstream: Upstream, folder: Path) -> None:
+    """Clone beside `folder` and rename, so that nobody ever sees half a checkout."""
+    import git
+
+    # Without these, a missing repository asks for a password and a stalled transfer waits for ever.
+    env = {"GIT_TERMINAL_PROMPT": "0", "GIT_HTTP_LOW_SPEED_LIMIT": "1", "GIT_HTTP_LOW_SPEED_TIME": "60"}
+    with TemporaryDirectory(dir=folder.parent, prefix=".clone-") as temporary:
+        clone = Path(temporary) / upstream.name
+        try:
+            git.Git().clone("--no-checkout", "--", upstream.url, str(clone), env=env)
+        except git.GitCommandError as error:
+            raise UsageError(
+                f"Cannot clone {upstream.url}: {_reason(error.stderr)}\nCheck the network, or copy a clone "
+                f"to DIR/{upstream.name} and set BBENCH_SOURCES=DIR."
+            ) from None
+        try:
+            git.Git(clone).checkout("--detach", upstream.commit)
+        except git.GitCommandError as error:
+            raise UsageError(
+                f"Cannot check out commit {upstream.commit} of {upstream.url}: {_reason(error.stderr)}\n"
+                f"Put a clone that has it in DIR/{upstream.name} and set BBENCH_SOURCES=DIR."
+            ) from None
+        clone.rename(folder)
+
+
+def _verify(upstream: Upstream, folder: Path, alternative: str) -> None:
+    import git
+
+    try:
+        with git.Repo(folder) as repo:
+            head = repo.git.rev_parse("HEAD")
+            # A plain `git status` rewrites the index.
+            changes = repo.git(no_optional_locks=True).status("--porcelain", "--untracked-files=normal")
+    except git.GitError as error:
+        detail = f" ({_reason(error.stderr)})" if isinstance(error, git.CommandError) else ""
+        raise UsageError(
+            f"{folder} is not a usable git checkout{detail}, so its commit cannot be verified. "
+            f"Replace it with a clone of {upstream.url}.{alternative}"
+        ) from None
+    if head != upstream.commit:
+        raise UsageError(
+            f"{folder} is at commit {head[:12]}, but {upstream.name} is pinned to {upstream.commit[:12]}. "
+            f"Run `{_switch(upstream, folder)}`.{alternative}"
+        )
+    if changes:
+        listed = "\n".join(changes.splitlines()[:10])
+        raise UsageError(
+            f"{folder} has local changes, so it is not the authors' code:\n{listed}\n"
+            f"Put them aside with `git -C {quote(str(folder))} stash --include-untracked`.{alternative}"
+        )
+
+
+def _switch(upstream: Upstream, folder: Path) -> str:
+    return f"git -C {quote(str(folder))} checkout {upstream.commit}"
+
+
+def _reason(stderr: str) -> str:
+    """Git's own complaint, out of GitPython's quoting."""
+    text = stderr.strip().removeprefix("stderr: '").removesuffix("'")
+    return next((line for line in text.splitlines() if line.startswith("fatal:")), text)

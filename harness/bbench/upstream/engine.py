@@ -1,0 +1,127 @@
+"""Prepare a parser's own code once, then run it one seed at a time."""
+
+import json
+import os
+import signal
+import threading
+from collections.abc import Callable, Generator
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO, Any, get_args
+
+from bbench.errors import RunError, UsageError, unknown
+from bbench.upstream import process
+from bbench.upstream.checkout import checkout
+from bbench.upstream.pin import DRIVER, Upstream
+from bbench.upstream.runtime import Device, Ending, Engine, Runtime, Worker
+
+__all__ = ["Runtime", "execute", "prepare"]
+
+Event = dict[str, Any]
+PROBE_SECONDS = 300
+
+
+def prepare(upstream: Upstream, engine: Engine, device: Device, say: Callable[[str], None]) -> Runtime:
+    """Check out, verify, build and try the worker, so that a missing prerequisite shows before training."""
+    if engine not in get_args(Engine):
+        raise unknown("engine", engine, get_args(Engine))
+    if device not in get_args(Device):
+        raise unknown("device", device, get_args(Device))
+    if not (upstream.patches / DRIVER).is_file():
+        raise UsageError(f"{upstream.patches} has no {DRIVER}. Add it, or reinstall the plugin.")
+
+    runtime = Runtime(upstream, device, checkout(upstream, say))
+    if engine == "docker":
+        from bbench.upstream import container, image
+
+        runtime = replace(runtime, memory=container.memory_limit(), image=image.ensure(upstream, say))
+    with TemporaryDirectory(prefix="bbench-") as folder:
+        try:
+            [answer] = _converse(runtime, {"probe": device}, "versions", Path(folder, "log"), PROBE_SECONDS)
+        except RunError as error:
+            raise UsageError(str(error)) from None
+    return replace(runtime, versions=answer["versions"])
+
+
+def execute(
+    runtime: Runtime, job: dict[str, Any], *, log: Path, timeout: float | None
+) -> Generator[Event, None, None]:
+    """Run one seed and yield its events. However this ends, no process or container remains."""
+    if job["device"] != runtime.device:
+        raise RunError(f"The job is for {job['device']}, but the engine was prepared for {runtime.device}.")
+    yield from _converse(runtime, {"job": job}, "trained", log, timeout)
+
+
+def _converse(
+    runtime: Runtime, request: dict[str, Any], goal: str, log: Path, timeout: float | None
+) -> Generator[Event, None, None]:
+    """Yield the worker's events. The `goal` event is the last, and comes once the worker is gone."""
+    last: Event = {}
+    log.parent.mkdir(parents=True, exist_ok=True)
+    with log.open("wb", buffering=0) as file, _start(runtime, file) as worker:
+        late = threading.Event()
+
+        def expire() -> None:
+            late.set()
+            worker.kill()
+
+        timer = threading.Timer(min(timeout or 0, threading.TIMEOUT_MAX), expire)
+        timer.daemon = True
+        try:
+            if timeout is not None:
+                timer.start()
+            for line in worker.talk(json.dumps(request).encode() + b"\n"):
+                if (event := _decode(line)) is None:
+                    file.write(line)
+                elif event["event"] in (goal, "error"):
+                    last = event
+                else:
+                    yield event
+            ending = worker.wait()
+        finally:
+            timer.cancel()
+
+    if last.get("event") == goal:
+        yield last
+    elif last:
+        raise RunError(last["text"])
+    elif late.is_set():
+        raise RunError(
+            f"{runtime.upstream.name} did not finish within {timeout:g} s and was stopped. "
+            "Raise --timeout, or lower --epochs."
+        )
+    else:
+        raise RunError(_death(runtime, ending, log))
+
+
+def _start(runtime: Runtime, log: IO[bytes]) -> AbstractContextManager[Worker]:
+    if runtime.image is None:
+        return process.start(runtime, log)
+    from bbench.upstream import container
+
+    return container.start(runtime, log)
+
+
+def _decode(line: bytes) -> Event | None:
+    """None for a line that a kill cut short, or that the interpreter printed before the worker began."""
+    try:
+        event = json.loads(line)
+    except ValueError:
+        return None
+    return event if isinstance(event, dict) and "event" in event else None
+
+
+def _death(runtime: Runtime, ending: Ending, log: Path) -> str:
+    name = runtime.upstream.name
+    smaller = "lower --jobs, or choose a smaller batch or model with --set"
+    if ending.out_of_memory:
+        more = "Raise BBENCH_DOCKER_MEMORY" if runtime.memory else "Give Docker more memory"
+        return f"{name}'s container ran out of memory and was killed. {more}, {smaller}."
+    if ending.status == 128 + signal.SIGKILL:
+        return f"{name} was killed, most likely because the machine ran out of memory. If so, {smaller}."
+    with log.open("rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - 4000))
+        end = "\n".join(file.read().decode(errors="replace").splitlines()[-15:])
+    return f"{name} ended with status {ending.status} before it had finished. Its log ends:\n{end}"

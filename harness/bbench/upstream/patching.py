@@ -1,0 +1,126 @@
+"""Change a checkout's code in memory. Every change needs its target to exist, and can be undone."""
+
+import ast
+import importlib
+import re
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+from unittest import mock
+
+
+class Fault(Exception):
+    """The run cannot go on. The message names the cause and the remedy."""
+
+
+class MissingTarget(Fault):
+    """The code is not what a patch expects."""
+
+
+class Patcher(ExitStack):
+    """The tools of a patch. Leaving the `with` block undoes the changes and forgets the checkout's modules."""
+
+    def __init__(self, checkout: Path) -> None:
+        super().__init__()
+        self.checkout = checkout.resolve()
+        self._scripts: dict[str, ModuleType] = {}
+        self.callback(self._forget_modules)
+        self.replace(sys, "dont_write_bytecode", True)
+        self.replace(sys, "path", [str(self.checkout), *sys.path])
+
+    def add_path(self, folder: str) -> None:
+        """Import from this folder of the checkout too."""
+        sys.path.insert(0, str(self._existing(folder)))
+
+    def module(self, name: str) -> Any:
+        """Import one of the checkout's modules."""
+        try:
+            module = importlib.import_module(name)
+        except ModuleNotFoundError as error:
+            if f"{name}.".startswith(f"{error.name}."):
+                raise MissingTarget(f"the checkout has no module {name}") from error
+            raise
+        if not self._owns(module):
+            raise MissingTarget(f"{name} is {module!r}, not the checkout's module")
+        return module
+
+    def provide(self, name: str, **members: object) -> None:
+        """Make `import name` give a module with just these members."""
+        module = ModuleType(name)
+        vars(module).update(members)
+        if name in sys.modules:
+            self.callback(sys.modules.__setitem__, name, sys.modules[name])
+        else:
+            self.callback(sys.modules.pop, name, None)
+        sys.modules[name] = module
+
+    def replace(self, owner: object, name: str, value: object) -> None:
+        self._member(owner, name)
+        self.enter_context(mock.patch.object(owner, name, value))
+
+    def wrap(self, owner: object, name: str) -> Callable[[Callable[..., Any]], None]:
+        """Decorate a function that stands in for `owner.name` and gets the original as its first argument."""
+
+        def install(wrapper: Callable[..., Any]) -> None:
+            original = self._member(owner, name)
+            self.replace(owner, name, lambda *args, **kwargs: wrapper(original, *args, **kwargs))
+
+        return install
+
+    def replace_constant(self, owner: object, name: str, old: float, new: float) -> None:
+        """Change a number that is written into the function `owner.name`."""
+        function = self._member(owner, name)
+        constants = list(function.__code__.co_consts)
+        places = [at for at, value in enumerate(constants) if type(value) is type(old) and value == old]
+        if not places:
+            raise MissingTarget(f"{name} has no constant {old}")
+        constants[places[0]] = new
+        self.callback(setattr, function, "__code__", function.__code__)
+        function.__code__ = function.__code__.replace(co_consts=tuple(constants))
+
+    def script(self, file: str) -> Any:
+        """A script that would run at import, as a module: its functions exist, and `__run__()` does the rest."""
+        if file not in self._scripts:
+            path = self._existing(file)
+            body = ast.parse(path.read_bytes()).body
+            module = self._scripts[file] = ModuleType(path.stem)
+
+            def run(functions: bool) -> None:
+                part = [node for node in body if isinstance(node, ast.FunctionDef) == functions]
+                exec(compile(ast.Module(part, []), path, "exec"), vars(module))
+
+            run(functions=True)
+            vars(module)["__run__"] = lambda: run(functions=False)
+        return self._scripts[file]
+
+    def function(self, file: str, name: str, **namespace: object) -> Any:
+        """One top-level function out of a file that cannot be imported, with `namespace` as its globals."""
+        path = self._existing(file)
+        found = re.search(rf"^def {name}\(.*?(?=^\S|\Z)", path.read_text("utf-8"), re.MULTILINE | re.DOTALL)
+        if not found:
+            raise MissingTarget(f"{file} has no function {name}")
+        exec(compile("\n" * found.string.count("\n", 0, found.start()) + found[0], path, "exec"), namespace)
+        return namespace[name]
+
+    def _existing(self, name: str) -> Path:
+        if not (path := self.checkout / name).exists():
+            raise MissingTarget(f"the checkout has no {name}")
+        return path
+
+    @staticmethod
+    def _member(owner: object, name: str) -> Any:
+        if not hasattr(owner, name):
+            raise MissingTarget(f"{getattr(owner, '__name__', type(owner).__name__)} has no {name}")
+        return getattr(owner, name)
+
+    def _owns(self, module: object) -> bool:
+        members = getattr(module, "__dict__", {})  # not getattr: some of torch's modules answer to any name
+        places = [members["__file__"]] if members.get("__file__") else members.get("__path__") or []
+        return any(Path(place).is_relative_to(self.checkout) for place in places)
+
+    def _forget_modules(self) -> None:
+        for name in [name for name, module in list(sys.modules.items()) if self._owns(module)]:
+            del sys.modules[name]

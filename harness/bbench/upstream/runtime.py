@@ -1,0 +1,63 @@
+"""What `prepare` hands to `execute`, and what both engines provide."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Protocol
+
+from bbench.upstream.pin import Upstream
+
+Engine = Literal["upstream", "docker"]
+Device = Literal["cpu", "cuda"]
+
+WORKER = "bbench.upstream.worker"
+# One thread, because the order of a sum, and so a run's result, depends on the number of threads.
+ENVIRONMENT = {
+    "OMP_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "PYTHONHASHSEED": "0",
+    "PYTHONOPTIMIZE": "",
+    "PYTHONUNBUFFERED": "1",
+    "PYTHONWARNINGS": "",
+}
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """A verified checkout and the place where it runs: an image, or else this interpreter."""
+
+    upstream: Upstream
+    device: Device
+    checkout: Path
+    image: str | None = None
+    memory: int | None = None
+    """The container's limit in bytes."""
+    versions: dict[str, str] = field(default_factory=dict)
+    """Of Python, torch and numpy, as the worker found them."""
+
+    def provenance(self) -> dict[str, Any]:
+        return {
+            "pin": {"url": self.upstream.url, "commit": self.upstream.commit},
+            "patches": self.upstream.patch_names(),
+            "image": self.image,
+            "worker_versions": self.versions,
+        }
+
+
+class Ending(NamedTuple):
+    status: int
+    """As a shell gives it: 128 + n after signal n."""
+    out_of_memory: bool = False
+
+
+class Worker(Protocol):
+    """A started worker. Its standard error goes to the log."""
+
+    def talk(self, request: bytes) -> Iterator[bytes]:
+        """Send the request, leave standard input open, and yield lines until the worker ends."""
+
+    def wait(self) -> Ending: ...
+
+    def kill(self) -> None:
+        """End it now. Safe from another thread, and when it has already ended."""

@@ -1,0 +1,99 @@
+"""The program that both engines run: `python -m bbench.upstream.worker CHECKOUT PATCHES SCRATCH`.
+
+One JSON request comes in on standard input, and JSON events go out on standard output, one a line.
+Whatever the parser prints goes to standard error. The end of standard input means that the caller is gone.
+"""
+
+import json
+import os
+import platform
+import shutil
+import signal
+import sys
+import threading
+import traceback
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from bbench.upstream.patching import Fault
+from bbench.upstream.session import Session
+
+
+def main() -> int:
+    checkout, patches, scratch = map(Path, sys.argv[1:])
+    events = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    caller = os.fdopen(os.dup(0), "rb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # training scripts take KeyboardInterrupt for "finish early"
+
+    def emit(event: dict[str, Any]) -> None:
+        try:
+            print(json.dumps(event), file=events, flush=True)
+        except BrokenPipeError:
+            abandon()
+
+    def abandon() -> None:
+        shutil.rmtree(scratch, ignore_errors=True)
+        if os.getpgrp() == os.getpid():
+            os.killpg(os.getpid(), signal.SIGKILL)
+        os._exit(1)  # a container's first process is immune to its own signals
+
+    def watch() -> None:
+        with suppress(OSError):
+            caller.read()
+        abandon()
+
+    line = caller.readline()
+    if not line.endswith(b"\n"):
+        abandon()
+    request = json.loads(line)
+    threading.Thread(target=watch, daemon=True).start()
+    scratch.mkdir(exist_ok=True)
+    os.chdir(scratch)
+    try:
+        if "probe" in request:
+            emit({"event": "versions", "versions": probe(request["probe"])})
+        else:
+            with Session(checkout, patches, request["job"], emit, scratch) as session:
+                session.run()
+    except BaseException as error:
+        traceback.print_exc()
+        if text := explain(error):
+            emit({"event": "error", "text": text})
+        return 1
+    return 0
+
+
+def probe(device: str) -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    for package in ("torch", "numpy"):
+        with suppress(metadata.PackageNotFoundError):
+            versions[package] = metadata.version(package)
+    if device == "cuda" and "torch" in versions:
+        import torch
+
+        if not torch.cuda.is_available():
+            raise Fault(
+                f"torch {torch.__version__} sees no GPU. Use a CUDA build of torch and check `nvidia-smi`, "
+                "or use `--device cpu`."
+            )
+    return versions
+
+
+def explain(error: BaseException) -> str | None:
+    """The cause and the remedy, where they are known. Otherwise the caller shows the log's end."""
+    if isinstance(error, Fault):
+        return str(error)
+    if isinstance(error, MemoryError) or any(s in str(error) for s in ("out of memory", "allocate memory")):
+        return "The parser ran out of memory. Lower --jobs, or choose a smaller batch or model with --set."
+    return None
+
+
+if __name__ == "__main__":
+    status = main()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)  # waits neither for the thread that reads standard input nor for the parser's own
