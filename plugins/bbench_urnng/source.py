@@ -1,9 +1,7 @@
 """Where the authors' URNNG is, and what makes it run."""
 
+from importlib.resources import files
 from pathlib import Path
-
-import bbench_containers
-import bbench_patches
 
 from bbench.upstream import Upstream
 
@@ -11,6 +9,6 @@ UPSTREAM = Upstream(
     name="urnng",
     url="https://github.com/harvardnlp/urnng",
     commit="b1eeffa5b590f37e692f074026c48bd9562e7fad",
-    patches=Path(bbench_patches.__file__).parent / "urnng",
-    container=Path(bbench_containers.__file__).parent / "urnng",
+    patches=Path(str(files("bbench_patches")), "urnng"),
+    container=Path(str(files("bbench_containers")), "urnng"),
 )

@@ -6,6 +6,8 @@ import re
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack
+from importlib.machinery import ModuleSpec
+from importlib.util import module_from_spec
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -21,7 +23,7 @@ class MissingTarget(Fault):
 
 
 class Patcher(ExitStack):
-    """The tools of a patch. Leaving the `with` block undoes the changes and forgets the checkout's modules."""
+    """The tools of a patch. Leaving the `with` block undoes the changes and the imports."""
 
     def __init__(self, checkout: Path) -> None:
         super().__init__()
@@ -49,7 +51,7 @@ class Patcher(ExitStack):
 
     def provide(self, name: str, **members: object) -> None:
         """Make `import name` give a module with just these members."""
-        module = ModuleType(name)
+        module = module_from_spec(ModuleSpec(name, None))
         vars(module).update(members)
         if name in sys.modules:
             self.callback(sys.modules.__setitem__, name, sys.modules[name])
@@ -82,7 +84,7 @@ class Patcher(ExitStack):
         function.__code__ = function.__code__.replace(co_consts=tuple(constants))
 
     def script(self, file: str) -> Any:
-        """A script that would run at import, as a module: its functions exist, and `__run__()` does the rest."""
+        """A script that would run at import, as a module: its functions exist; `__run__()` does the rest."""
         if file not in self._scripts:
             path = self._existing(file)
             body = ast.parse(path.read_bytes()).body

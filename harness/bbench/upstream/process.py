@@ -46,8 +46,11 @@ def start(runtime: Runtime, log: IO[bytes]) -> Iterator[Worker]:
             start_new_session=True,  # a group of its own, so that whatever the parser starts ends with it
         )
         child = Child(process)
-        with suppress(BrokenPipeError), process:  # closing stdin flushes what a dead worker never read
-            try:
-                yield child
-            finally:
-                child.kill()
+        try:
+            yield child
+        finally:
+            child.kill()
+            process.wait()
+            for pipe in filter(None, (process.stdin, process.stdout)):
+                with suppress(BrokenPipeError):  # closing flushes what a dead worker never read
+                    pipe.close()

@@ -2,11 +2,11 @@
 
 import math
 import random
-import runpy
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -52,14 +52,14 @@ class Session(Patcher):
     def apply_patches(self) -> None:
         for name in patch_names(self.patches):
             with _blaming(name):
-                runpy.run_path(str(self.patches / f"{name}.py"))["apply"](self)
+                load(self.patches / f"{name}.py").apply(self)
 
     def run(self) -> None:
         """Patch, train, parse and emit every event."""
         self.apply_patches()
         model = None
         with _blaming("driver"), suppress(Finished):
-            model = runpy.run_path(str(self.patches / DRIVER))["train"](self)
+            model = load(self.patches / DRIVER).train(self)
         if self._parse is None:
             raise Fault("The driver never called session.begin(). Call it once the model exists.")
         if not (self._steps and self.job["epochs"]):
@@ -158,6 +158,15 @@ def spans(nested: Any) -> Tree:
 
     walk(nested, 0)
     return sorted(found)
+
+
+def load(file: Path) -> Any:
+    """A patch or a driver, as a module."""
+    spec = spec_from_file_location(file.stem, file)
+    assert spec and spec.loader
+    module = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
 
 
 @contextmanager
