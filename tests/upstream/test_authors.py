@@ -1,0 +1,238 @@
+"""The authors' own code, on tiny corpora. These tests need their repositories under BBENCH_SOURCES."""
+
+import importlib
+import math
+import os
+import random
+import re
+from ast import literal_eval
+from pathlib import Path
+from tempfile import mkdtemp
+
+import pytest
+
+from bbench.upstream.engine import prepare
+from bbench.upstream.patching import Fault
+from bbench.upstream.session import Session, spans
+
+pytestmark = [
+    pytest.mark.skipif(
+        not os.environ.get("BBENCH_SOURCES"), reason="BBENCH_SOURCES does not name the authors' checkouts"
+    ),
+    pytest.mark.filterwarnings("ignore"),  # old code is full of deprecations
+]
+
+PARSERS = ["diora", "prpn", "urnng"]
+DRAW = random.Random(0)
+TRAIN = [[DRAW.randrange(6) for _ in range(n)] for n in [4, 1, 3, 4, 2, 3, 4, 4, 3, 3, 2, 5]]
+TRAIN += [[6, 7, 0, 1], [1, 7, 0, 2]]  # a word seen once and a word seen twice
+TEST = [[0, 1, 2, 3, 4, 5, 8, 2, 1, 0, 3, 3], [1], [8, 2], [3, 1, 2], [5, 4, 3, 2, 1, 0, 1, 2, 3]]
+SMALL = {"diora": {}, "prpn": {}, "urnng": {"samples": 2}}
+# A value for each option that must change the losses of three epochs.
+CHANGES = {
+    "diora": {
+        **{"hidden_dim": 7, "negatives": 2, "negative_power": 3, "margin": 2, "lr": 0.1, "clip": 1e-6},
+        **{"batch_size": 3, "max_length": 3, "tolerance": 1e6},
+    },
+    "prpn": {
+        **{"emsize": 7, "nhid": 8, "nlayers": 1, "nslots": 2, "nlookback": 1, "resolution": 2},
+        **{"hard": False, "tied": False, "dropout": 0.5, "idropout": 0.5, "rdropout": 0.5, "lr": 0.1},
+        **{"weight_decay": 0.1, "clip": 1e-8, "batch_size": 3, "min_count": 1, "tolerance": 1e6},
+    },
+    "urnng": {
+        **{"q_dim": 7, "num_layers": 1, "dropout": 0.1, "samples": 3, "param_init": 0.3, "lr": 0.5},
+        **{"action_lr": 1, "q_lr": 0.1, "max_grad_norm": 0.1, "q_max_grad_norm": 1e-9, "kl_warmup": 0},
+        **{"train_q_epochs": 0, "batch_size": 3, "min_count": 1, "max_length": 3, "tolerance": 1e6},
+    },
+}
+
+
+def upstream(name):
+    return importlib.import_module(f"bbench_{name}.source").UPSTREAM
+
+
+def make_job(name, seed=0, epochs=3, train=TRAIN, test=TEST, **options):
+    schema = getattr(importlib.import_module(f"bbench_{name}.options"), f"{name.title()}Options")
+    return {
+        "seed": seed,
+        "epochs": epochs,
+        "device": "cpu",
+        "options": schema(**{"batch_size": 2} | SMALL[name] | options).model_dump(),
+        "train": train,
+        "test": test,
+        "vocabulary_size": 1 + max(word for sentence in train + test for word in sentence),
+    }
+
+
+class Watched(Session):
+    """Keeps each epoch's step losses and a copy of its last weights."""
+
+    def end_epoch(self, loss=None):
+        self.history.append(list(self.step_losses))
+        self.weights.append({name: value.clone() for name, value in self.model.state_dict().items()})
+        super().end_epoch(loss)
+
+    def parse(self, model):
+        self.parsed = {name: value.clone() for name, value in model.state_dict().items()}
+        return super().parse(model)
+
+
+@pytest.fixture(scope="module")
+def train(tmp_path_factory):
+    """Train in this process, which saves importing torch for every case."""
+    import torch
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    root = tmp_path_factory.mktemp("scratch")
+    checkouts = {name: prepare(upstream(name), "upstream", "cpu", print).checkout for name in PARSERS}
+
+    def run(name, **changes):
+        events, job, scratch = [], make_job(name, **changes), Path(mkdtemp(dir=root))
+        with Watched(checkouts[name], upstream(name).patches, job, events.append, scratch) as session:
+            session.history, session.weights = [], []
+            session.run()
+        session.untrained, session.trained = events[0]["trees"], events[-1]["trees"]
+        return session
+
+    yield run
+    torch.set_num_threads(threads)
+
+
+def same(these, those, prefix=""):
+    return all(value.equal(those[name]) for name, value in these.items() if name.startswith(prefix))
+
+
+@pytest.mark.parametrize(("name", "steps"), [("diora", 5), ("prpn", 7), ("urnng", 7)])
+def test_mixed_lengths_short_sentences_and_unknown_words(train, name, steps):
+    run = train(name)
+    assert [len(epoch) for epoch in run.history] == [steps] * 3
+    divisor = steps - 1 if name == "prpn" else steps
+    assert run.losses == pytest.approx([sum(epoch) / divisor for epoch in run.history], rel=1e-5)
+    for trees in run.untrained, run.trained:
+        assert [len({tuple(span) for span in tree}) for tree in trees] == [len(s) - 1 for s in TEST]
+        assert all([0, len(s)] in tree for s, tree in zip(TEST, trees, strict=True) if len(s) > 1)
+
+
+@pytest.mark.parametrize("name", PARSERS)
+def test_the_seed_alone_decides(train, name):
+    first, again, other = train(name), train(name, test=[TEST[2]]), train(name, seed=1)
+    assert first.losses == again.losses != other.losses
+    assert train(name, epochs=0).trained == first.untrained != other.untrained
+
+
+@pytest.mark.parametrize("name", PARSERS)
+def test_every_option_takes_effect(train, name):
+    plain = train(name).losses
+    assert [key for key, value in CHANGES[name].items() if train(name, **{key: value}).losses == plain] == []
+    tested_below = {"lr_decay", "w_dim", "h_dim", "validation", "min_epochs", "decay", "min_lr"}
+    assert set(make_job(name)["options"]) - tested_below == set(CHANGES[name])
+
+
+@pytest.mark.parametrize("name", PARSERS)
+def test_a_settled_run_parses_with_its_second_epoch(train, name):
+    run = train(name, epochs=9, tolerance=1e6)
+    assert len(run.losses) == 2
+    assert same(run.parsed, run.weights[1])
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("diora", {"train": [[0, 1]] * 8}),
+        ("diora", {"batch_size": 64}),
+        ("diora", {"max_length": 1, "train": [[0, 1, 2]] * 8}),
+        ("diora", {"train": [[0, 1]] * 8, "test": [[0, 1, 1, 0]]}),
+        ("prpn", {"batch_size": 64}),
+        ("urnng", {"train": [[0]] * 8}),
+        ("urnng", {"max_length": 1, "train": [[0, 1, 2]] * 8}),
+    ],
+)
+def test_no_step_is_possible(train, name, change):
+    run = train(name, **change)
+    assert not run.losses and run.trained == run.untrained and run.trained[0]
+
+
+def test_diora_refuses_more_negatives_than_words(train):
+    with pytest.raises(Fault, match="Lower the option negatives"):
+        train("diora", train=[[0, 1, 1]] * 4, test=[[0, 1, 1]])
+
+
+def test_prpn_with_one_batch(train):
+    run = train("prpn", batch_size=10)
+    assert [[loss] for loss in run.losses] == run.history and all(map(math.isfinite, run.losses))
+
+
+def test_prpn_decays_after_a_bad_epoch_and_parses_with_its_best(train):
+    fast, slow = (train("prpn", epochs=8, lr=0.3, lr_decay=factor).losses for factor in (0.9, 0.1))
+    bad = next(epoch for epoch in range(2, 8) if fast[epoch - 1] > fast[epoch - 2])
+    assert fast[:bad] == slow[:bad] and fast[bad] != slow[bad]
+    run = train("prpn", epochs=bad, lr=0.3)
+    assert same(run.parsed, run.weights[-2])
+
+
+def test_prpn_starts_as_in_old_torch(train):
+    weights = train("prpn", epochs=0, nhid=200).parsed
+    assert 0.35 < weights["parser.gate.2.weight"].mean() < 0.65
+    assert 0.9 < weights["parser.gate.5.weight"].abs().max() * 200**0.5 <= 1
+
+
+def test_urnng_q_coasts_in_epoch_two_and_then_freezes(train):
+    first, second, third = train("urnng", w_dim=8, h_dim=8).weights
+    assert first["emb.weight"].shape[1] == 8
+    assert not same(first, second, "q_") and same(second, third, "q_")
+
+
+def test_urnng_without_validation_runs_every_epoch_at_any_rate(train):
+    run = train("urnng", epochs=16, lr=0.01, min_epochs=0, train=TRAIN[:1], tolerance=-1)
+    assert len(run.losses) == 16 and same(run.parsed, run.weights[-1])
+
+
+@pytest.mark.parametrize(("min_epochs", "decay", "min_lr"), [(0, 0.5, 0.03), (9, 0.1, 0.005)])
+def test_urnng_with_the_training_loss_as_validation(train, min_epochs, decay, min_lr):
+    options = {"min_epochs": min_epochs, "decay": decay, "min_lr": min_lr, "validation": "train-loss"}
+    run = train("urnng", epochs=40, train=TRAIN[:3], **options)
+    losses = dict(enumerate(run.losses, start=1))
+    bad = next(e for e in losses if e > max(3, min_epochs) and losses[e] >= min(run.losses[2 : e - 1]))
+    assert len(losses) == bad + math.floor(math.log(min_lr, decay))
+    assert same(run.parsed, run.weights[run.losses.index(min(run.losses[2:]))])
+
+
+def test_urnng_trees_are_those_of_its_parsing_script(train, tmp_path):
+    run = train("urnng")
+    sentences = [sentence for sentence in TEST if len(sentence) > 1]
+    gold = [f"(S (S (T {a}) (T {b})){''.join(f' (T {w})' for w in rest)})" for a, b, *rest in sentences]
+    (tmp_path / "gold").write_text("\n".join(gold))
+    flags = [f"--{name}_file={tmp_path / name}" for name in ("out", "gold_out")]
+    flags += [f"--data_file={tmp_path / 'gold'}", f"--model_file={run.scratch / 'model.pt'}"]
+    with Session(run.checkout, run.patches, run.job, print, tmp_path) as session:
+        session.apply_patches()
+        script = session.module("parse")
+        session.wrap(script.torch, "load")(lambda load, file: load(file, weights_only=False))
+        script.main(script.parser.parse_args(flags))
+    lines = (tmp_path / "out").read_text().splitlines()
+    nested = [re.sub(r"\(T (\d+)\)", r"\1,", line).replace("NT-1", "").replace(")", "),") for line in lines]
+    assert [spans(literal_eval(tree)) for tree in nested] == [tree for tree in run.trained if tree]
+
+
+def test_urnng_refuses_a_sentence_beyond_its_positions(train):
+    with pytest.raises(Fault, match="at most 248 words"):
+        train("urnng", test=[[0] * 249])
+
+
+@pytest.mark.parametrize("name", PARSERS)
+def test_the_worker_gives_the_same_numbers(train, run, name):
+    here = train(name)
+    first, *epochs, last = run(prepare(upstream(name), "upstream", "cpu", print), make_job(name))
+    assert (first["trees"], last["trees"]) == (here.untrained, here.trained)
+    assert [epoch["loss"] for epoch in epochs] == here.losses
+
+
+@pytest.mark.parametrize("name", PARSERS)
+def test_a_container_gives_the_same_numbers(daemon, run, name, monkeypatch):
+    if not (base := os.environ.get("BBENCH_TEST_TORCH_BASE")):
+        pytest.skip("BBENCH_TEST_TORCH_BASE does not name a local image with this environment's torch")
+    monkeypatch.setenv("BBENCH_DOCKER_BASE", base)
+    local, contained = (prepare(upstream(name), engine, "cpu", print) for engine in ("upstream", "docker"))
+    monkeypatch.setattr(os, "getuid", lambda: 4321)  # a user whom the image does not know
+    assert run(contained, make_job(name)) == run(local, make_job(name))

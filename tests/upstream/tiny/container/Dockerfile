@@ -1,0 +1,3 @@
+ARG BASE
+FROM ${BASE}
+RUN python3 --version
