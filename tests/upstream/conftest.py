@@ -65,10 +65,11 @@ def job():
 
 @pytest.fixture
 def run(tmp_path):
-    """A whole run's events, without the progress."""
+    """A whole run's events, without the progress and the times."""
 
     def events(runtime, job, timeout=120):
         stream = execute(runtime, job, log=tmp_path / "logs/run.log", timeout=timeout)
-        return [event for event in stream if event["event"] != "progress"]
+        kept = [event for event in stream if event["event"] != "progress"]
+        return [{key: event[key] for key in event if key != "cpu_seconds"} for event in kept]
 
     return events

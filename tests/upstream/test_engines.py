@@ -22,6 +22,8 @@ def local(tiny):
 
 def test_a_run_reports_in_order_and_keeps_the_log(runtime, job, tmp_path):
     events = list(execute(pickle.loads(pickle.dumps(runtime)), job(), log=tmp_path / "log", timeout=None))
+    times = [event.pop("cpu_seconds") for event in events]
+    assert times == sorted(times) and times[0] > 0
     assert events[1] == {"event": "progress", "fraction": 0.5}
     first, *epochs, last = [event for event in events if event["event"] != "progress"]
     assert (first["event"], last["event"]) == ("untrained", "trained")

@@ -11,6 +11,7 @@ import shutil
 import signal
 import sys
 import threading
+import time
 import traceback
 from contextlib import suppress
 from importlib import metadata
@@ -31,7 +32,7 @@ def main() -> int:
 
     def emit(event: dict[str, Any]) -> None:
         try:
-            print(json.dumps(event), file=events, flush=True)
+            print(json.dumps(event | {"cpu_seconds": time.process_time()}), file=events, flush=True)
         except BrokenPipeError:
             abandon()
 
