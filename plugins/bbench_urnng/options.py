@@ -20,7 +20,9 @@ class UrnngOptions(Options):
     lr: float = Field(default=1.0, ge=0, description="SGD's rate for the generative model")
     action_lr: float = Field(default=0.1, ge=0, description="SGD's rate for the action layer")
     q_lr: float = Field(default=1e-4, ge=0, description="Adam's rate for q")
-    max_grad_norm: float = Field(default=5.0, gt=0, description="the generative model's largest gradient norm")
+    max_grad_norm: float = Field(
+        default=5.0, gt=0, description="the generative model's largest gradient norm"
+    )
     q_max_grad_norm: float = Field(default=1.0, gt=0, description="q's largest gradient norm")
     kl_warmup: int = Field(default=2, ge=0, description="epochs over which κ rises to 1")
     train_q_epochs: int = Field(default=2, ge=0, description="q's gradient ends with this epoch's start")

@@ -1,0 +1,7 @@
+"""One module for each command or group of commands."""
+
+from typing import Annotated
+
+import typer
+
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")]

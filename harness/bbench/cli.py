@@ -1,0 +1,55 @@
+"""The `bbench` command. Each command imports what it needs when it runs, so that `--help` stays quick."""
+
+import io
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from bbench.commands import corpus, plugin, results, run
+from bbench.errors import BbenchError, UsageError
+
+app = typer.Typer(
+    help="Does an unsupervised constituency parser lean left or right by itself? Try: bbench run",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(run.run)
+app.command()(results.summary)
+app.command()(results.export)
+app.add_typer(corpus.app, name="corpus")
+app.add_typer(plugin.app, name="plugin")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"bbench {version('bbench')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's `kill` is an interruption too
+    try:
+        app(prog_name="bbench")
+    except (BbenchError, OSError) as error:
+        from bbench.terminal.console import say
+
+        say(f"Error: {error}", "red")
+        sys.exit(2 if isinstance(error, UsageError) else 1)

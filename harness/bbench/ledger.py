@@ -1,0 +1,136 @@
+"""One run while it trains: its losses, its trees, the stopping rule, and the record that it becomes."""
+
+import platform
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
+from functools import cache
+from importlib.metadata import version
+from math import isfinite
+from typing import Any
+
+from bbench.errors import RunError
+from bbench.plan import Batch
+from bbench.records import CorpusFacts, Provenance, Record
+from bbench.registry import load_plugin
+from bbench.trees import InvalidTree, Span, Tree
+
+NO_STEP = "It took no training step, so these are its untrained trees."
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {
+        name: version(name) for name in ("bbench", "numpy", "torch")
+    }
+
+
+class Ledger:
+    def __init__(self, batch: Batch, seed: int, done: Callable[[Record], None]) -> None:
+        self.batch, self.seed, self._done = batch, seed, done
+        self.open = True
+        self.losses: list[float] = []
+        self.steps = 0
+        self.cpu_seconds = 0.0
+        self.notes = list(batch.cell.notes)
+        self.versions = dict(_versions())
+        self._untrained: list[list[Span]] | None = None
+
+    def _validated(self, output: Any) -> list[list[Span]]:
+        if isinstance(output, RunError):
+            raise output
+        sentences = self.batch.cell.corpus.test
+        trees = list(output) if isinstance(output, Iterable) else []
+        if len(trees) != len(sentences):
+            raise RunError(f"The parser gave {len(trees)} trees for {len(sentences)} sentences.")
+        valid = []
+        for number, (tree, sentence) in enumerate(zip(trees, sentences, strict=True), 1):
+            try:
+                if not isinstance(tree, Tree):
+                    tree = Tree(len(sentence), tree)
+                if tree.length != len(sentence):
+                    raise InvalidTree(f"it has {tree.length} leaves for {len(sentence)} words")
+            except InvalidTree as error:
+                raise RunError(f"Invalid tree for test sentence {number}: {error}.") from None
+            valid.append(list(tree.spans))
+        return valid
+
+    def begin(self, untrained: Any) -> None:
+        try:
+            self._untrained = self._validated(untrained)
+        except RunError as error:
+            self.fail(str(error))
+
+    def add_epoch(self, loss: float, steps: int) -> None:
+        self.losses.append(loss)
+        self.steps += steps
+        if not isfinite(loss):
+            self.fail(f"The loss was {loss} in epoch {len(self.losses)}.")
+
+    @property
+    def should_stop(self) -> bool:
+        """The paper's stopping rule, and the limit on epochs."""
+        cell, losses = self.batch.cell, self.losses
+        settled = len(losses) > 1 and abs(losses[-1] - losses[-2]) <= cell.options["tolerance"]
+        return settled or len(losses) >= cell.epochs
+
+    def finish(self, output: Any) -> None:
+        try:
+            trees = self._validated(output)
+        except RunError as error:
+            self.fail(str(error))
+            return
+        cell = self.batch.cell
+        if (
+            self.steps == 0
+            and cell.epochs > 0
+            and (cell.engine != "native" or load_plugin(cell.plugin).trains)
+        ):
+            self.notes.insert(0, NO_STEP)
+        self._close(trees, None)
+
+    def fail(self, error: str) -> None:
+        self._close(None, error)
+
+    def _close(self, trees: list[list[Span]] | None, error: str | None) -> None:
+        self.open = False
+        batch, cell = self.batch, self.batch.cell
+        corpus, plugin = cell.corpus, load_plugin(cell.plugin)
+        fields = plugin.parser.options.model_fields
+        example = next((at for at, sentence in enumerate(corpus.test) if len(sentence) >= 3), 0)
+        record = Record(
+            cell=cell.id,
+            plugin=cell.plugin,
+            engine=cell.engine,
+            corpus=corpus.spec,
+            seed=self.seed,
+            options=cell.options,
+            changed_options=[key for key, value in cell.options.items() if value != fields[key].default],
+            status="ok" if error is None else "failed",
+            error=error,
+            notes=self.notes,
+            epochs=cell.epochs,
+            epochs_run=len(self.losses),
+            steps=self.steps,
+            losses=[loss if isfinite(loss) else None for loss in self.losses],
+            cpu_seconds=round(self.cpu_seconds, 4),
+            trees=trees,
+            untrained_trees=self._untrained,
+            corpus_facts=CorpusFacts(
+                symmetric=cell.symmetry.corpus_level,
+                reason=cell.symmetry.reason,
+                notes=list(corpus.notes),
+                example_index=example,
+                example_words=list(corpus.test[example].words),
+            ),
+            provenance=Provenance(
+                versions=self.versions | {"plugin": plugin.package},
+                corpus_hash=corpus.content_hash,
+                results_version=plugin.parser.results_version,
+                code_hash=cell.code,
+                device=batch.device,
+                batch_seeds=len(batch.seeds),
+                finished_at=datetime.now(UTC).isoformat(timespec="seconds"),
+                **(batch.runtime.provenance() if batch.runtime else {}),
+            ),
+        )
+        self._done(record)

@@ -1,0 +1,64 @@
+"""From scores to binary trees, for every seed and sentence at once."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import Tensor
+
+from bbench.errors import RunError
+from bbench.trees import Tree
+
+_CHART_BUDGET = 2_000  # sentences × length² at a time, which bounds each seed's charts
+
+
+def descend(
+    split: Callable[[int, Tensor, Tensor], Tensor], n: int, shape: Sequence[int], device: torch.device
+) -> Tensor:
+    """Split trees of n ≥ 2 words from the top down, a tensor of `shape` of them together.
+
+    `split(node, start, end)` gives the first word of each right child. The result is [*shape, node, 3]:
+    the start, split and end of each inner node, children before parents and left before right.
+    """
+    spare = n - 1  # a slot past the last node, where single words are dropped
+    start = torch.zeros(*shape, n, dtype=torch.long, device=device)
+    end, middle = torch.full_like(start, n), torch.zeros_like(start)
+    for node in reversed(range(n - 1)):
+        first, last = start[..., node].clone(), end[..., node].clone()
+        at = split(node, first, last).clamp(first + 1, last - 1)  # NaN scores must not index out of range
+        middle[..., node] = at
+        left = torch.where(at - first > 1, node - (last - at), spare)
+        right = torch.where(last - at > 1, node - 1, spare)
+        slots = torch.stack([left, right], dim=-1)
+        start.scatter_(-1, slots, torch.stack([first, at], dim=-1))
+        end.scatter_(-1, slots, torch.stack([at, last], dim=-1))
+    return torch.stack([start, middle, end], dim=-1)[..., :spare, :]
+
+
+def parse_by_length(
+    sentences: Sequence[Sequence[int]], like: Tensor, decode: Callable[[Tensor], tuple[Tensor, Tensor]]
+) -> list[list[Tree] | RunError]:
+    """Each seed's trees, for `bbench_parse`. `like` gives the number of seeds and the device.
+
+    `decode` takes ids [seed, sentence, word] of two or more words. It returns the nodes, as `descend` does,
+    and the scores [seed, ...] that it read. A seed with a NaN among them fails, since its tree means nothing.
+    """
+    seeds = len(like)
+    trees = [[Tree(1, [])] * len(sentences) for _ in range(seeds)]
+    sound = torch.ones(seeds, dtype=torch.bool, device=like.device)
+    alike = defaultdict(list)
+    for number, sentence in enumerate(sentences):
+        if len(sentence) > 1:
+            alike[len(sentence)].append(number)
+    for n, numbers in alike.items():
+        size = max(1, _CHART_BUDGET // n**2)
+        for some in (numbers[at : at + size] for at in range(0, len(numbers), size)):
+            ids = torch.tensor([list(sentences[number]) for number in some], device=like.device)
+            with torch.no_grad():
+                nodes, scores = decode(ids.expand(seeds, -1, -1))
+            sound &= scores.flatten(1).isfinite().all(dim=1)
+            for own, spans_by_sentence in zip(trees, nodes[..., ::2].tolist(), strict=True):
+                for number, spans in zip(some, spans_by_sentence, strict=True):
+                    own[number] = Tree(n, spans)
+    failure = RunError("The parser's scores were not finite numbers.")
+    return [own if ok else failure for own, ok in zip(trees, sound.tolist(), strict=True)]

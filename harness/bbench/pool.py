@@ -1,0 +1,110 @@
+"""Worker processes. One that crashes or hangs costs only its own batch, and none outlives its parent."""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Generator
+from contextlib import suppress
+from math import inf
+from queue import Empty, SimpleQueue
+from typing import IO, cast
+
+from bbench.plan import Batch
+from bbench.worker import GRACE_SECONDS, Ended, Message
+
+
+def _death(status: int) -> str:
+    if status == -signal.SIGKILL:
+        return "The worker was killed, most likely for lack of memory. Try fewer --jobs."
+    return (
+        f"The worker died of signal {-status}." if status < 0 else f"The worker exited with status {status}."
+    )
+
+
+class _Worker:
+    def __init__(self, inbox: "SimpleQueue[tuple[_Worker, Message | None]]") -> None:
+        # One thread each: the cores go to workers, and rounding then does not depend on --jobs.
+        settings = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "MKL", "OPENBLAS")}
+        settings |= {"PYTHONHASHSEED": "0"}
+        start = f"import sys; sys.path[:] = {sys.path!r}; from bbench.worker import main; main()"
+        self.process = subprocess.Popen(
+            [sys.executable, "-c", start],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | settings,
+            start_new_session=True,  # Ctrl-C reaches the parent alone, which then ends the whole group
+        )
+        self._orders = cast(IO[bytes], self.process.stdin)
+        self.deadline = inf
+        threading.Thread(target=self._forward, args=(inbox,), daemon=True).start()
+
+    def _forward(self, inbox: "SimpleQueue[tuple[_Worker, Message | None]]") -> None:
+        with cast(IO[bytes], self.process.stdout) as pipe, suppress(EOFError, pickle.UnpicklingError):
+            while True:
+                inbox.put((self, pickle.load(pipe)))
+        inbox.put((self, None))
+
+    def start(self, batch: Batch) -> None:
+        with suppress(BrokenPipeError):  # its death arrives as a message
+            pickle.dump(batch, self._orders)
+            self._orders.flush()
+        own_clock = batch.timeout is None or batch.runtime is not None
+        self.deadline = inf if own_clock else time.monotonic() + (batch.timeout or 0) * len(batch.seeds)
+
+    def dismiss(self) -> None:
+        with suppress(BrokenPipeError):
+            self._orders.close()
+
+    def end(self, patience: float = GRACE_SECONDS) -> int:
+        self.dismiss()
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(patience)
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        return self.process.wait()
+
+
+def work_through(waiting: deque[Batch], jobs: int) -> Generator[tuple[Batch, Message], None, None]:
+    """Yield each batch's messages, the last being `Ended`. The caller may add to `waiting` meanwhile."""
+    inbox: SimpleQueue[tuple[_Worker, Message | None]] = SimpleQueue()
+    busy: dict[_Worker, Batch] = {}
+    idle: list[_Worker] = []
+    try:
+        while waiting or busy:
+            while len(idle) < min(len(waiting), jobs - len(busy)):
+                idle.append(_Worker(inbox))
+            while waiting and idle:
+                busy[worker := idle.pop()] = waiting.popleft()
+                worker.start(busy[worker])
+            for worker in [worker for worker in busy if worker.deadline < time.monotonic()]:
+                worker.end(patience=1)
+                batch = busy.pop(worker)
+                yield batch, Ended(f"It ran past the limit of {batch.timeout:g} seconds. Raise --timeout.")
+            try:
+                worker, message = inbox.get(timeout=0.2)
+            except Empty:
+                continue
+            if message is None:
+                status = worker.end()
+                if worker in idle:
+                    idle.remove(worker)
+                if worker in busy:
+                    yield busy.pop(worker), Ended(_death(status))
+            elif worker in busy:
+                batch = busy[worker]
+                if isinstance(message, Ended):
+                    del busy[worker]
+                    idle.append(worker)
+                yield batch, message
+    finally:
+        for worker in [*busy, *idle]:
+            worker.dismiss()
+        for worker in busy:
+            worker.end()
+        for worker in idle:
+            worker.end(patience=1)

@@ -1,0 +1,64 @@
+"""The record of one run, as it is stored and exported. docs/results.md describes each field."""
+
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, model_validator
+
+from bbench.trees import Span
+
+FORMAT = 1
+
+
+class Part(BaseModel):
+    # Fields that a later release adds within one format are kept, so its records still export whole.
+    model_config = ConfigDict(frozen=True, extra="allow")
+
+
+class CorpusFacts(Part):
+    symmetric: bool | None
+    reason: str | None  # why it is not
+    notes: list[str]
+    example_index: int  # the test sentence whose tree a summary shows
+    example_words: list[str]
+
+
+class Provenance(Part):
+    versions: dict[str, str]
+    corpus_hash: str
+    results_version: int
+    code_hash: str
+    pin: dict[str, str] | None = None
+    patches: list[str] = []
+    image: str | None = None
+    device: str
+    batch_seeds: int
+    finished_at: str
+
+
+class Record(Part):
+    format: Literal[1] = 1
+    cell: str
+    plugin: str
+    engine: str
+    corpus: str
+    seed: int
+    options: dict[str, Any]
+    changed_options: list[str]  # those that differ from the plugin's defaults
+    status: Literal["ok", "failed"]
+    error: str | None
+    notes: list[str]
+    epochs: int
+    epochs_run: int
+    steps: int
+    losses: list[float | None]  # None: not a finite number
+    cpu_seconds: float
+    trees: list[list[Span]] | None
+    untrained_trees: list[list[Span]] | None
+    corpus_facts: CorpusFacts
+    provenance: Provenance
+
+    @model_validator(mode="after")
+    def _has_its_trees(self) -> Self:
+        if self.status == "ok" and (self.trees is None or self.untrained_trees is None):
+            raise ValueError("a successful run has trees")
+        return self

@@ -1,0 +1,96 @@
+"""A results folder: one checksummed JSON file for each run, written whole or not at all."""
+
+import json
+import os
+import re
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from bbench.digests import digest
+from bbench.errors import UsageError
+from bbench.records import FORMAT, Record
+
+SUFFIX = ".run.json"
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Readers, other writers and a crash all see either the old file or the new one."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        with draft.open("xb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _read(path: Path) -> Record | None:
+    try:
+        fields = json.loads(path.read_text(encoding="utf-8-sig"))
+        stored_format, checksum = fields["format"], fields.pop("checksum", None)
+        if stored_format <= FORMAT:
+            return Record.model_validate(fields) if checksum == digest(fields) else None
+    except (ValueError, KeyError, TypeError):
+        return None
+    raise UsageError(
+        f"{path} has format {stored_format}, and this bbench reads up to {FORMAT}. Upgrade bbench."
+    )
+
+
+class Store:
+    def __init__(self, root: Path, damaged: Callable[[Path], None] = lambda path: None) -> None:
+        self.root, self._damaged = root, damaged
+
+    def folder(self, plugin: str, cell: str) -> Path:
+        return self.root / "runs" / f"{re.sub(r'[^A-Za-z0-9_-]', '_', plugin)}-{cell}"
+
+    def check_writable(self) -> None:
+        probe = self.root / f".{uuid.uuid4().hex}.tmp"
+        try:
+            write_whole(probe, b"?")
+            probe.unlink()
+        except OSError as error:
+            raise UsageError(
+                f"Cannot write to {self.root}: {error.strerror}. Choose another --out."
+            ) from None
+
+    def save(self, record: Record) -> None:
+        # A failure has its own file name, so that merging two folders never overwrites a success with it.
+        folder = self.folder(record.plugin, record.cell)
+        succeeded, failed = (folder / f"{record.seed}{mark}{SUFFIX}" for mark in ("", ".failed"))
+        fields = record.model_dump(mode="json")
+        text = json.dumps(fields | {"checksum": digest(fields)}, separators=(",", ":"), allow_nan=False)
+        write_whole(succeeded if record.status == "ok" else failed, f"{text}\n".encode())
+        if record.status == "ok":
+            failed.unlink(missing_ok=True)
+
+    def _records(self, paths: Iterable[Path]) -> Iterator[Record]:
+        """One record for each run, however many copies there are; a success beats a failure."""
+        best: dict[tuple[str, int], Record] = {}
+        for path in sorted(path for path in paths if not path.name.startswith(".")):
+            try:
+                record = _read(path)
+            except FileNotFoundError:
+                continue  # a failure that another process has just made good
+            if record is None:
+                self._damaged(path)
+            elif record.status == "ok" or (record.cell, record.seed) not in best:
+                best[record.cell, record.seed] = record
+        return (best[key] for key in sorted(best))
+
+    def cell_records(self, plugin: str, cell: str) -> dict[int, Record]:
+        found = self._records(self.folder(plugin, cell).glob(f"*{SUFFIX}"))
+        return {record.seed: record for record in found if record.cell == cell}
+
+    def all_records(self) -> list[Record]:
+        """Every run in the folder, at any depth."""
+        if not self.root.is_dir():
+            raise UsageError(f"{self.root} is not a folder. Name the folder that `bbench run` wrote to.")
+        records = list(self._records(self.root.rglob(f"*{SUFFIX}")))
+        if not records:
+            raise UsageError(f"{self.root} holds no runs. Name the folder that `bbench run` wrote to.")
+        return records

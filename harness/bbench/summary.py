@@ -1,0 +1,141 @@
+"""Records gathered into cells, each with its means and its verdict, and into one verdict for each parser."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from functools import lru_cache
+from typing import Any
+
+from bbench.digests import digest
+from bbench.metrics import mean_shape
+from bbench.records import FORMAT, Record
+from bbench.trees import Span, Tree
+from bbench.verdicts import Estimate, Evidence, estimates, overall, weigh
+
+
+@lru_cache(maxsize=4096)
+def _tree(spans: tuple[Span, ...]) -> Tree:
+    return Tree.from_spans(spans)
+
+
+def trees_of(stored: Sequence[Sequence[Span]] | None) -> tuple[Tree, ...]:
+    return tuple(_tree(tuple(spans)) for spans in stored or ())
+
+
+def _parser_fields(record: Record) -> dict[str, Any]:
+    """What makes a parser the same parser from one corpus to the next."""
+    return {
+        "plugin": record.plugin,
+        "engine": record.engine,
+        "epochs": record.epochs,
+        "options": record.options,
+        "code_hash": record.provenance.code_hash,
+    }
+
+
+@dataclass(frozen=True)
+class CellSummary:
+    first: Record  # any of its runs, for what they all share
+    seeds: int
+    errors: dict[int, str]  # of the failed seeds
+    metrics: dict[str, Estimate]
+    evidence: Evidence
+    left_out: int  # test sentences with no shape
+    one_outcome: bool
+    commonest: tuple[Tree, int] | None  # the example sentence's most frequent tree, and its count
+
+    def as_json(self) -> dict[str, Any]:
+        first, evidence = self.first, self.evidence
+        commonest = self.commonest and {
+            "spans": self.commonest[0].spans,
+            "brackets": self.commonest[0].brackets(first.corpus_facts.example_words),
+            "seeds": self.commonest[1],
+        }
+        return {
+            "cell": first.cell,
+            **_parser_fields(first),
+            "corpus": first.corpus,
+            "symmetric": first.corpus_facts.symmetric,
+            "seeds": self.seeds,
+            "failed": len(self.errors),
+            "verdict": evidence.verdict,
+            **{name: asdict(value) for name, value in self.metrics.items()},
+            "direction_metric": evidence.metric,
+            "direction_p": evidence.direction_p,
+            "mirror_p": evidence.mirror_p,
+            "seeds_needed": evidence.seeds_needed,
+            "one_outcome": self.one_outcome,
+            "left_out": self.left_out,
+            "most_frequent_tree": commonest,
+            "notes": first.corpus_facts.notes + first.notes,
+        }
+
+
+@dataclass(frozen=True)
+class ParserSummary:
+    first: Record
+    symmetric_corpora: int
+    other_corpora: int
+    verdict: str
+
+    def as_json(self) -> dict[str, Any]:
+        counts = {"symmetric_corpora": self.symmetric_corpora, "other_corpora": self.other_corpora}
+        return {**_parser_fields(self.first), **counts, "verdict": self.verdict}
+
+
+@dataclass(frozen=True)
+class Summary:
+    cells: list[CellSummary]
+    parsers: list[ParserSummary]
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "format": FORMAT,
+            "cells": [cell.as_json() for cell in self.cells],
+            "parsers": [parser.as_json() for parser in self.parsers],
+        }
+
+
+def _summarise_cell(records: list[Record], family: int) -> CellSummary:
+    records = sorted(records, key=lambda record: record.seed)
+    succeeded = [record for record in records if record.status == "ok"]
+    first = (succeeded or records)[0]
+    trees_by_seed = [trees_of(record.trees) for record in succeeded]
+    examples = Counter(trees[first.corpus_facts.example_index] for trees in trees_by_seed)
+    return CellSummary(
+        first=first,
+        seeds=len(succeeded),
+        errors={record.seed: record.error or "" for record in records if record.status == "failed"},
+        metrics=estimates([shape for trees in trees_by_seed if (shape := mean_shape(trees))]),
+        evidence=weigh(trees_by_seed, family),
+        left_out=sum(tree.length < 3 for tree in trees_of(first.trees)),
+        one_outcome=len(succeeded) > 1 and len(set(trees_by_seed)) == 1,
+        commonest=examples.most_common(1)[0] if examples else None,
+    )
+
+
+def reading_order(record: Record) -> tuple[Any, ...]:
+    """By corpus, with L=5 before L=10, and then by parser."""
+    parts = re.split(r"(\d+(?:\.\d+)?)", record.corpus)
+    corpus = [float(part) if at % 2 else part for at, part in enumerate(parts)]
+    return corpus, record.provenance.corpus_hash, record.epochs, record.engine, record.plugin, record.cell
+
+
+def summarise(records: Iterable[Record]) -> Summary:
+    by_cell = defaultdict(list)
+    for record in records:
+        by_cell[record.cell].append(record)
+    by_parser = defaultdict(list)
+    for runs in by_cell.values():
+        by_parser[digest(_parser_fields(runs[0]))].append(runs)
+    cells, parsers = [], []
+    for corpora in by_parser.values():
+        family = sum(bool(runs[0].corpus_facts.symmetric) for runs in corpora)
+        own = [_summarise_cell(runs, max(family, 1)) for runs in corpora]
+        verdict = overall([cell.evidence for cell in own if cell.first.corpus_facts.symmetric])
+        cells += own
+        parsers.append(ParserSummary(own[0].first, family, len(own) - family, verdict))
+    cells.sort(key=lambda cell: reading_order(cell.first))
+    parsers.sort(key=lambda parser: (parser.first.plugin, parser.first.engine, parser.first.epochs))
+    return Summary(cells, parsers)

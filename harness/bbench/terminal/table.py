@@ -1,0 +1,147 @@
+"""A summary as tables that read well at 80 columns."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from rich import box
+from rich.table import Column, Table
+from rich.text import Text
+
+from bbench.records import Record
+from bbench.summary import CellSummary, Summary
+from bbench.terminal.console import counted, out, text
+from bbench.verdicts import FEWEST_SEEDS, Estimate, Evidence
+
+_GAUGE_HALF = 5
+_STYLES = {"left": "cyan", "right": "magenta", "mixed": "red", "asymmetric": "yellow", "balanced": "green"}
+
+
+def mean_and_error(value: Estimate) -> str:
+    if value.mean is None:
+        return "n/a"
+    return f"{value.mean:.3f}" + ("" if value.se is None else f" ± {value.se:.3f}")
+
+
+def gauge(evidence: Evidence) -> Text:
+    """From fully left to fully right: the mean, one standard error around it, and the no-bias line."""
+    if evidence.lean.mean is None:
+        return Text()
+    scale = _GAUGE_HALF * (2 if evidence.metric == "llp" else 1)
+    mean, error = evidence.lean.mean, evidence.lean.se or 0
+    low, at, high = (round(value * scale) for value in (mean - error, mean, mean + error))
+    marks = Text()
+    for place in range(-_GAUGE_HALF, _GAUGE_HALF + 1):
+        mark = "●" if place == at else "|" if place == 0 else "─" if low <= place <= high else "·"
+        marks.append(mark, _STYLES.get(evidence.verdict, "") if mark in "●─" else "dim")
+    return marks
+
+
+def _verdict(verdict: str) -> Text:
+    return Text(
+        f"leans {verdict}" if verdict in ("left", "right") else verdict, f"bold {_STYLES.get(verdict, '')}"
+    )
+
+
+def _settings(record: Record, ambiguous: bool) -> str:
+    settings = [f"{key}={record.options[key]}" for key in record.changed_options]
+    provenance = record.provenance
+    version = [f"results version {provenance.results_version}", f"code {provenance.code_hash[:6]}"]
+    return ", ".join(settings + version * ambiguous)
+
+
+def _remarks(cell: CellSummary) -> Iterator[Text]:
+    evidence = cell.evidence
+    if cell.commonest:
+        tree, count = cell.commonest
+        yield Text(f"Most frequent tree ({count:,} of {counted(cell.seeds, 'seed')}):", "dim")
+        yield text(tree.brackets(cell.first.corpus_facts.example_words))
+    if cell.one_outcome:
+        yield Text("Every seed gave the same trees, so the verdict rests on one outcome.")
+    if evidence.metric != "llp":
+        signed = mean_and_error(cell.metrics["signed_colless"])
+        yield Text(f"Not every tree is binary, so the test reads signed Colless: {signed}.")
+    if evidence.verdict == "asymmetric":
+        yield Text("No lean, but some trees are more frequent than their mirror images.")
+    if cell.seeds and evidence.seeds_needed:
+        few = f"A verdict takes at least {FEWEST_SEEDS} seeds. " if cell.seeds < FEWEST_SEEDS else ""
+        yield Text(f"{few}About {evidence.seeds_needed:,} seeds should decide it.")
+    if cell.left_out:
+        yield Text(f"Left out: {counted(cell.left_out, 'test sentence')} of under 3 words, with no shape.")
+    if cell.first.notes:
+        yield text(" ".join(cell.first.notes), "yellow")
+    if cell.errors:
+        seed, error = next(iter(cell.errors.items()))
+        reason = error.partition("\n\n")[0]  # a traceback follows the blank line, and stays in the record
+        yield text(
+            f"{counted(len(cell.errors), 'run')} failed, left out of the means. Seed {seed}: {reason}", "red"
+        )
+
+
+def _print_corpus(cells: Sequence[CellSummary]) -> None:
+    first = cells[0].first
+    facts = first.corpus_facts
+    training = f"up to {counted(first.epochs, 'epoch')}" if first.epochs else "untrained"
+    out.print(text(first.corpus, "bold") + Text(f" · {training} · {first.engine} engine"))
+    if not facts.symmetric:
+        standing = "may not be" if facts.symmetric is None else "is not"
+        consequence = "A lean here may come from the data, so it is left out of the overall verdict."
+        out.print(text(f"This corpus {standing} symmetric: {facts.reason}. {consequence}", "yellow"))
+    for note in facts.notes:
+        out.print(text(note, "yellow"))
+
+    headings = ("Seeds", "LLP", "Colless", "left  right", "Verdict")
+    columns = [Column("Parser", overflow="fold"), *(Column(heading, no_wrap=True) for heading in headings)]
+    columns[1].justify = "right"
+    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    details = Table.grid(Column(no_wrap=True), Column(overflow="fold"), padding=(0, 2))
+    repeats = Counter(cell.first.plugin for cell in cells)
+    alike = Counter((cell.first.plugin, _settings(cell.first, False)) for cell in cells)
+    numbers: defaultdict[str, int] = defaultdict(int)
+    for cell in cells:
+        name = cell.first.plugin
+        settings = _settings(cell.first, alike[name, _settings(cell.first, False)] > 1)
+        numbers[name] += 1
+        label = text(f"{name} #{numbers[name]}" if repeats[name] > 1 else name)
+        seeds = f"{cell.seeds}/{cell.seeds + len(cell.errors)}" if cell.errors else str(cell.seeds)
+        means = (mean_and_error(cell.metrics[metric]) for metric in ("llp", "colless"))
+        table.add_row(label, seeds, *means, gauge(cell.evidence), _verdict(cell.evidence.verdict))
+        remarks = ([text(f"With {settings}.")] if settings else []) + list(_remarks(cell))
+        details.add_row(label, Text("\n").join(remarks))
+    out.print()
+    print_trimmed(table)
+    out.print()
+    print_trimmed(details)
+    out.print()
+
+
+def _print_overall(summary: Summary) -> None:
+    out.print(Text("Overall, across symmetric corpora, with Holm's correction", "bold"))
+    table = Table.grid(Column(overflow="fold"), Column(no_wrap=True), Column(overflow="fold"), padding=(0, 2))
+    for parser in summary.parsers:
+        first = parser.first
+        corpora = counted(parser.symmetric_corpora, "corpus", "corpora")
+        basis = [corpora, counted(first.epochs, "epoch"), first.engine, _settings(first, False)]
+        table.add_row(text(first.plugin), _verdict(parser.verdict), text(", ".join(filter(None, basis))))
+    print_trimmed(table)
+    out.print()
+
+
+def print_trimmed(table: Table) -> None:
+    """Print a table with no padding at the ends of its lines."""
+    for segments in out.render_lines(table, pad=False):
+        line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
+        line.rstrip()
+        out.print(line)
+
+
+def print_summary(summary: Summary) -> None:
+    def section(cell: CellSummary) -> tuple[str, int, str]:
+        return cell.first.provenance.corpus_hash, cell.first.epochs, cell.first.engine
+
+    for _, cells in groupby(summary.cells, section):
+        _print_corpus(list(cells))
+    if len(summary.cells) > len(summary.parsers):
+        _print_overall(summary)
+    out.print("LLP runs from 0 (fully left-branching) to 1 (fully right); no bias gives 0.5.", style="dim")
+    out.print("Colless runs from 0 (even) to 1 (lopsided). ± is one standard error over seeds.", style="dim")

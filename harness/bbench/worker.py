@@ -1,0 +1,97 @@
+"""A worker process: batches come in on standard input, and progress and records go out on standard output."""
+
+import os
+import pickle
+import signal
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+from queue import SimpleQueue
+from typing import BinaryIO
+
+from bbench.errors import BbenchError
+from bbench.ledger import Ledger
+from bbench.plan import Batch
+from bbench.records import Record
+from bbench.registry import load_plugin
+from bbench.training import train_native
+from bbench.training_upstream import train_upstream
+
+GRACE_SECONDS = 10  # to clean up, such as by removing a container, before being killed
+
+
+@dataclass(frozen=True)
+class Progress:
+    epochs: float
+
+
+@dataclass(frozen=True)
+class Ended:
+    """The batch is over. With an error, the seeds that sent no record did not finish."""
+
+    error: str | None = None
+
+
+Message = Progress | Record | Ended
+
+
+def train(batch: Batch, send: Callable[[Message], None]) -> None:
+    ledgers = [Ledger(batch, seed, send) for seed in batch.seeds]
+    reported = 0.0
+
+    def progress(epochs: float) -> None:
+        nonlocal reported
+        if time.monotonic() - reported > 0.2:
+            reported = time.monotonic()
+            send(Progress(epochs))
+
+    try:
+        if batch.runtime:
+            train_upstream(batch.runtime, batch, ledgers[0], progress)
+        else:
+            train_native(load_plugin(batch.cell.plugin), batch, ledgers, progress)
+    except Exception as fault:
+        error = str(fault)
+        if not isinstance(fault, BbenchError):
+            error = f"{type(fault).__name__}: {fault}\n\n{traceback.format_exc()}"
+        if len(ledgers) == 1 and ledgers[0].open:
+            ledgers[0].fail(error)  # with the losses and untrained trees that it reached
+        send(Ended(error))
+    else:
+        send(Ended())
+
+
+def _listen(pipe: BinaryIO, batches: SimpleQueue[Batch]) -> None:
+    """The pipe closes when the parent lets go of this worker, even by `kill -9`. Then the worker ends."""
+    try:
+        while True:
+            batches.put(pickle.load(pipe))
+    except (EOFError, pickle.UnpicklingError):
+        pass
+    finally:
+        os.killpg(0, signal.SIGTERM)
+        time.sleep(GRACE_SECONDS)
+        os.killpg(0, signal.SIGKILL)
+
+
+def main() -> None:
+    # Whatever a plugin prints or reads must not touch the two pipes.
+    incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.dup(1)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    batches: SimpleQueue[Batch] = SimpleQueue()
+    threading.Thread(target=_listen, args=(incoming, batches), daemon=True).start()
+
+    def send(message: Message) -> None:
+        try:
+            with open(outgoing, "wb", closefd=False) as pipe:
+                pickle.dump(message, pipe)
+        except BrokenPipeError:
+            sys.exit(1)
+
+    while True:
+        train(batches.get(), send)

@@ -1,0 +1,48 @@
+"""What DIORA can make of a corpus, and roughly what that costs."""
+
+from collections import Counter
+
+from bbench import Corpus, Cost, UsageError
+from bbench_diora.options import DioraOptions
+
+SHORTEST = 3  # the authors' loop skips shorter sentences
+
+
+def _batches(corpus: Corpus, options: DioraOptions) -> dict[int, int]:
+    """How many full batches there are of each length that DIORA trains on."""
+    lengths = Counter(map(len, corpus.train))
+    return {
+        n: count // options.batch_size for n, count in lengths.items() if SHORTEST <= n <= options.max_length
+    }
+
+
+def check(corpus: Corpus, options: DioraOptions) -> list[str]:
+    if (types := len(corpus.vocabulary)) < options.negatives:
+        raise UsageError(
+            f"DIORA draws {options.negatives} different negative words, and {corpus.spec} has only {types}. "
+            f"Lower that with --set diora.negatives={types}."
+        )
+    notes = []
+    if long := sum(len(sentence) > options.max_length for sentence in corpus.train):
+        notes.append(
+            f"It dropped {long:,} training sentences of over {options.max_length} words (max_length)."
+        )
+    batches = _batches(corpus, options)
+    if batches and not any(batches.values()):
+        notes.append(
+            f"No sentence length fills a batch of {options.batch_size}; lower it with --set batch_size=N."
+        )
+    elif not batches and long < len(corpus.train):
+        notes.append("DIORA skips sentences of 2 words or fewer; use longer ones (a larger M).")
+    return notes
+
+
+def cost(corpus: Corpus, options: DioraOptions) -> Cost:
+    batches, size = _batches(corpus, options), options.hidden_dim
+    splits = {n: options.batch_size * (n**3 - n) // 2 for n, count in batches.items() if count}
+    weights = 2 * size * len(corpus.vocabulary) + 26 * size**2
+    parsing = 5 * max(2000, max(map(len, corpus.test)) ** 2)
+    return Cost(
+        memory=4 * (8 * weights + size * (25 * max(splits.values(), default=0) + 4 * parsing)),
+        epoch_seconds=0.01 + sum(batches[n] * (5e-4 + 2e-9 * size**2 * count) for n, count in splits.items()),
+    )

@@ -1,0 +1,23 @@
+"""What PRPN can make of a corpus, and roughly what that costs."""
+
+from bbench import Corpus, Cost
+from bbench_prpn.options import PrpnOptions
+
+
+def check(corpus: Corpus, options: PrpnOptions) -> list[str]:
+    if len(corpus.train) < options.batch_size:
+        return [
+            f"The corpus does not fill a batch of {options.batch_size}; lower it with --set batch_size=N."
+        ]
+    return []
+
+
+def cost(corpus: Corpus, options: PrpnOptions) -> Cost:
+    longest = max(map(len, corpus.train)) + 2
+    words, size = len(corpus.vocabulary), options.nhid
+    per_word = (options.nlayers + 1) * size * (40 + 4 * min(longest, options.nslots)) + 4 * words
+    weights = 2 * words * options.emsize + 12 * options.nlayers * size**2
+    return Cost(
+        memory=4 * (8 * weights + options.batch_size * longest * per_word),
+        epoch_seconds=0.01 + 4e-9 * per_word * sum(len(sentence) + 2 for sentence in corpus.train),
+    )

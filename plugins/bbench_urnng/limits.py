@@ -1,0 +1,34 @@
+"""What URNNG can make of a corpus, and roughly what that costs."""
+
+from bbench import Corpus, Cost, UsageError
+from bbench_urnng.options import POSITIONS, UrnngOptions
+
+
+def check(corpus: Corpus, options: UrnngOptions) -> list[str]:
+    if (longest := max(map(len, corpus.test))) > POSITIONS - 2:
+        raise UsageError(
+            f"URNNG parses at most {POSITIONS - 2} words, and a test sentence has {longest}. Drop it."
+        )
+    notes = []
+    if long := sum(len(sentence) > options.max_length for sentence in corpus.train):
+        notes.append(
+            f"It dropped {long:,} training sentences of over {options.max_length} words (max_length)."
+        )
+    if long < len(corpus.train) and not any(
+        1 < len(sentence) <= options.max_length for sentence in corpus.train
+    ):
+        notes.append("URNNG skips one-word sentences; use longer ones (a larger M).")
+    return notes
+
+
+def cost(corpus: Corpus, options: UrnngOptions) -> Cost:
+    lengths = [len(sentence) for sentence in corpus.train if len(sentence) <= options.max_length]
+    longest, words = max(lengths, default=0) + 1, len(corpus.vocabulary)
+    per_word = options.samples * (options.h_dim * (35 + 45 * options.num_layers) + 4 * words)
+    inference = longest**2 * (8 * options.q_dim + 2 * longest)
+    weights = words * options.w_dim + 10 * (options.num_layers + 1) * options.h_dim**2 + 20 * options.q_dim**2
+    parsing = 8 * options.q_dim * max(2000, max(map(len, corpus.test)) ** 2)
+    return Cost(
+        memory=4 * (8 * weights + max(parsing, options.batch_size * (longest * per_word + inference))),
+        epoch_seconds=0.01 + 5e-9 * per_word * sum(lengths),
+    )

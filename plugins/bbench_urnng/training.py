@@ -1,0 +1,149 @@
+"""URNNG's objective and training loop, for many seeds at once."""
+
+from collections.abc import Iterator, Sequence
+from math import inf
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from bbench import Checkpoint, Corpus, Run, RunError, Sentence, Tree
+from bbench.native import (
+    Adam,
+    Draws,
+    Ids,
+    Population,
+    Weights,
+    by_length,
+    clip_,
+    frequent_ids,
+    lockstep,
+    parse_by_length,
+)
+from bbench_urnng import generative, inference
+from bbench_urnng.crf import TreeCrf, viterbi
+from bbench_urnng.options import UrnngOptions
+
+
+class Urnng:
+    def __init__(
+        self, corpora: Sequence[Corpus], runs: Sequence[Run], dtype: torch.dtype = torch.float32
+    ) -> None:
+        self.run = runs[0]
+        self.options: UrnngOptions = self.run.options
+        options, size = self.options, self.options.batch_size
+        kept = [[s.ids for s in corpus.train if len(s) <= options.max_length] for corpus in corpora]
+        self.own_ids = frequent_ids(
+            kept[0], len(corpora[0].vocabulary), options.min_count, inference.UNKNOWN, inference.FIRST_WORD
+        )
+        self.batches = [  # fixed once, partial ones included
+            [
+                self.own_ids[alike[at : at + size]]
+                for alike in by_length(own)
+                for at in range(0, len(alike), size)
+            ]
+            for own in kept
+        ]
+        self.orders = [run.rng("batch order") for run in runs]
+        self.draws = Draws.for_runs(runs)
+
+        words = max(inference.FIRST_WORD, int(self.own_ids.max()) + 1)
+        shapes = generative.shapes(words, options) | inference.shapes(options)
+        initial = [  # deliberately, the layer norm's scale starts this way too
+            {
+                name: rng.uniform(-options.param_init, options.param_init, shape)
+                for name, shape in shapes.items()
+            }
+            for rng in (run.rng("weights") for run in runs)
+        ]
+        self.population = Population(initial, self.run.device, dtype)
+        self.action, self.q = self.population.columns("action"), self.population.columns("q.")
+        self.q_adam = Adam(self.population.values[:, self.q])
+
+        self.epoch = 1
+        self.rate_factor = torch.ones(len(runs), 1, dtype=torch.float64, device=self.run.device)
+        self.decaying = torch.zeros_like(self.rate_factor, dtype=torch.bool)
+        self.lowest_loss = torch.full_like(self.rate_factor, inf)
+        self.parsing_weights = self.population.values
+
+    @property
+    def q_learns(self) -> bool:
+        return self.epoch < self.options.train_q_epochs
+
+    def epoch_batches(self, row: int) -> list[tuple[Ids, float]]:
+        """One seed's next epoch: each batch with its κ. Skipped batches of one-word sentences raise κ too."""
+        batches = self.batches[row]
+        warm_up, before = self.options.kl_warmup * len(batches), (self.epoch - 1) * len(batches)
+        return [
+            (batches[at], min(1, number / warm_up) if warm_up else 1)
+            for number, at in enumerate(self.orders[row].permutation(len(batches)), before + 1)
+            if batches[at].shape[1] > 1
+        ]
+
+    def sample_trees(self, q: TreeCrf, draws: Draws) -> Tensor:
+        _, sentences, boundaries, _ = q.scores.shape
+        return q.sample(draws.uniform("trees", (sentences, self.options.samples, boundaries - 2)))
+
+    def loss(self, weights: Weights, ids: Tensor, kappa: Tensor, draws: Draws) -> Tensor:
+        """[seed]: minus the batch's mean objective. κ is [seed, 1]."""
+        with torch.set_grad_enabled(self.q_learns):
+            q = TreeCrf(inference.span_scores(weights, ids, self.options.dropout, draws))
+        trees = self.sample_trees(q, draws)
+        log_p_words, log_p_actions = generative.log_likelihoods(weights, ids, trees, self.options, draws)
+        f = log_p_words + kappa[..., None] * log_p_actions
+        objective = f.mean(-1)
+        if self.q_learns:
+            others = (f.sum(-1, keepdim=True) - f) / (self.options.samples - 1)
+            score_function = ((f - others).detach() * q.log_probability(trees)).mean(-1)
+            objective = objective + kappa * q.entropy() + score_function
+        return -objective.mean(-1) + 0 * q.log_partition.detach().sum(-1)  # a NaN in q must show in the loss
+
+    def gradient(self, batches: Sequence[tuple[Ids, float]]) -> tuple[Tensor, Tensor]:
+        kappa = self.population.values.new_tensor([[kappa] for _, kappa in batches])
+        return self.population.gradient(
+            [ids for ids, _ in batches],
+            lambda weights, ids, rows: self.loss(weights, ids, kappa[rows], self.draws.of(rows)),
+        )
+
+    def step(self, batches: Sequence[tuple[Ids, float]]) -> Tensor:
+        options, values = self.options, self.population.values
+        loss, gradient = self.gradient(batches)
+        self.draws.advance()
+        clip_(gradient[:, : self.action.stop], options.max_grad_norm)
+        for columns, rate in ((slice(self.action.start), options.lr), (self.action, options.action_lr)):
+            values[:, columns] -= (rate * self.rate_factor).to(values.dtype) * gradient[:, columns]
+        # Deliberately, in its last epoch q has zero gradients and moves on momentum, as under old torch.
+        if self.epoch <= options.train_q_epochs:
+            clip_(gradient[:, self.q], options.q_max_grad_norm)
+            self.q_adam.step(gradient[:, self.q], (options.q_lr * self.rate_factor).to(values.dtype))
+        return loss
+
+    def end_epoch(self, loss: Tensor) -> list[bool]:
+        """Let the training loss [seed, 1] stand in for validation, if asked. Says which seeds are done."""
+        options, epoch = self.options, self.epoch
+        self.epoch += 1
+        if options.validation == "none" or epoch <= max(options.train_q_epochs, options.kl_warmup):
+            return [False] * len(loss)  # those first epochs have another objective, so are not compared
+        improved = loss < self.lowest_loss
+        self.lowest_loss = torch.where(improved, loss, self.lowest_loss)
+        self.parsing_weights = torch.where(improved, self.population.values, self.parsing_weights)
+        self.decaying |= ~improved & (epoch > options.min_epochs)
+        self.rate_factor = torch.where(self.decaying, self.rate_factor * options.decay, self.rate_factor)
+        return (options.lr * self.rate_factor < options.min_lr).flatten().tolist()
+
+    def checkpoints(self) -> Iterator[Checkpoint]:
+        yield Checkpoint(self)
+        while any(epochs := [self.epoch_batches(row) for row in range(len(self.population))]):
+            total = sum(self.step(batches).double() for batches in lockstep(epochs, self.run))
+            loss = torch.div(total, len(epochs[0]))
+            yield Checkpoint(self, loss.tolist(), len(epochs[0]), self.end_epoch(loss[:, None]))
+
+    def parse(self, sentences: Sequence[Sentence]) -> list[list[Tree] | RunError]:
+        weights = self.population.named(self.parsing_weights)
+
+        def decode(ids: Tensor) -> tuple[Tensor, Tensor]:
+            scores = inference.span_scores(weights, ids, 0, self.draws)
+            return viterbi(scores), scores
+
+        ids = [self.own_ids[np.array(sentence.ids)].tolist() for sentence in sentences]
+        return parse_by_length(ids, self.parsing_weights, decode)
