@@ -8,8 +8,9 @@ from importlib.metadata import version
 from math import isfinite
 from typing import Any
 
+from bbench.batch import Batch
 from bbench.errors import RunError
-from bbench.plan import Batch
+from bbench.plan import Cell
 from bbench.records import CorpusFacts, Provenance, Record
 from bbench.registry import load_plugin
 from bbench.trees import InvalidTree, Span, Tree
@@ -25,20 +26,20 @@ def _versions() -> dict[str, str]:
 
 
 class Ledger:
-    def __init__(self, batch: Batch, seed: int, done: Callable[[Record], None]) -> None:
-        self.batch, self.seed, self._done = batch, seed, done
+    def __init__(self, batch: Batch, cell: Cell, seed: int, done: Callable[[Record], None]) -> None:
+        self.batch, self.cell, self.seed, self._done = batch, cell, seed, done
         self.open = True
         self.losses: list[float] = []
         self.steps = 0
         self.cpu_seconds = 0.0
-        self.notes = list(batch.cell.notes)
+        self.notes = list(cell.notes)
         self.versions = dict(_versions())
         self._untrained: list[list[Span]] | None = None
 
     def _validated(self, output: Any) -> list[list[Span]]:
         if isinstance(output, RunError):
             raise output
-        sentences = self.batch.cell.corpus.test
+        sentences = self.cell.corpus.test
         trees = list(output) if isinstance(output, Iterable) else []
         if len(trees) != len(sentences):
             raise RunError(f"The parser gave {len(trees)} trees for {len(sentences)} sentences.")
@@ -69,7 +70,7 @@ class Ledger:
     @property
     def should_stop(self) -> bool:
         """The paper's stopping rule, and the limit on epochs."""
-        cell, losses = self.batch.cell, self.losses
+        cell, losses = self.cell, self.losses
         settled = len(losses) > 1 and abs(losses[-1] - losses[-2]) <= cell.options["tolerance"]
         return settled or len(losses) >= cell.epochs
 
@@ -79,7 +80,7 @@ class Ledger:
         except RunError as error:
             self.fail(str(error))
             return
-        cell = self.batch.cell
+        cell = self.cell
         if (
             self.steps == 0
             and cell.epochs > 0
@@ -93,7 +94,7 @@ class Ledger:
 
     def _close(self, trees: list[list[Span]] | None, error: str | None) -> None:
         self.open = False
-        batch, cell = self.batch, self.batch.cell
+        batch, cell = self.batch, self.cell
         corpus, plugin = cell.corpus, load_plugin(cell.plugin)
         fields = plugin.parser.options.model_fields
         example = next((at for at, sentence in enumerate(corpus.test) if len(sentence) >= 3), 0)
@@ -128,7 +129,7 @@ class Ledger:
                 results_version=plugin.parser.results_version,
                 code_hash=cell.code,
                 device=batch.device,
-                batch_seeds=len(batch.seeds),
+                batch_seeds=len(batch.runs),
                 finished_at=datetime.now(UTC).isoformat(timespec="seconds"),
                 **(batch.runtime.provenance() if batch.runtime else {}),
             ),

@@ -33,13 +33,13 @@ def shape(tree: Tree) -> Shape | None:
     if n < 3:
         return None
     nodes = list(tree.child_sizes())
-    h = [_imbalance(sizes) for sizes in nodes]
+    h: list[Fraction | int] = [_imbalance(sizes) for sizes in nodes]
     left_leaves = sum(sizes[0] == 1 for sizes in nodes)
     largest = (n - 1) * (n - 2) // 2
     relative = sum(Fraction(h_v, sum(sizes) - 2) for h_v, sizes in zip(h, nodes, strict=True) if h_v)
     return Shape(
         llp=Fraction(left_leaves - 1, n - 2) if tree.is_binary else None,
-        colless=Fraction(sum(abs(h_v) for h_v in h), largest),
+        colless=Fraction(sum(max(h_v, -h_v) for h_v in h), largest),
         signed_colless=Fraction(sum(h), largest),
         equal_weights_colless=Fraction(relative, n - 2),
         rogers_j=Fraction(sum((h_v > 0) - (h_v < 0) for h_v in h), n - 2),

@@ -1,6 +1,6 @@
 """What a plugin and the harness hand each other."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -38,6 +38,11 @@ class Parser:
     #: returns what a reader of the results must know, such as why no training step is possible.
     check: Callable[[Corpus, Any], Sequence[str]] = lambda corpus, options: ()
     cost: Callable[[Corpus, Any], Cost] = lambda corpus, options: Cost()
+    #: For a parser that trains many seeds at once: runs on corpora that have one vocabulary and test set, and
+    #: for which this gives equal values, may share a batch. With None, a batch holds one corpus.
+    packing: Callable[[Corpus, Any], Hashable] | None = None
+    #: The name of the module that lets `bbench fidelity` compare the native engine with upstream.
+    fidelity: str | None = None
     #: Whether it runs when the user names no plugin.
     default: bool = False
     #: Whether the global generators of Python, NumPy and torch are seeded for each run. This loads torch;

@@ -4,8 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from bbench.corpus import Corpus
 from bbench.digests import digest
@@ -17,9 +16,6 @@ from bbench.registry import Plugin, installed_plugins, load_plugin
 from bbench.specs import load_corpus
 from bbench.symmetry import Symmetry, check_symmetry
 from bbench.validation import validated
-
-if TYPE_CHECKING:
-    from bbench.upstream.engine import Runtime
 
 
 @dataclass(frozen=True)
@@ -42,18 +38,6 @@ class Cell:
         return digest(
             [self.plugin, self.engine, self.code, self.options, self.epochs, self.corpus.content_hash]
         )
-
-
-@dataclass(frozen=True)
-class Batch:
-    """Seeds of one cell that one worker trains together."""
-
-    cell: Cell
-    seeds: tuple[int, ...]
-    folder: Path  # where the cell's records and logs go
-    device: str = "cpu"
-    timeout: float | None = None  # seconds for each seed
-    runtime: "Runtime | None" = None  # the authors' code, on the engines that run it
 
 
 def _chosen_plugins(names: Sequence[str]) -> list[Plugin]:

@@ -14,7 +14,7 @@ from math import inf
 from queue import Empty, SimpleQueue
 from typing import IO, cast
 
-from bbench.plan import Batch
+from bbench.batch import Batch
 from bbench.worker import GRACE_SECONDS, Ended, Message
 
 
@@ -54,7 +54,7 @@ class _Worker:
             pickle.dump(batch, self._orders)
             self._orders.flush()
         own_clock = batch.timeout is None or batch.runtime is not None
-        self.deadline = inf if own_clock else time.monotonic() + (batch.timeout or 0) * len(batch.seeds)
+        self.deadline = inf if own_clock else time.monotonic() + (batch.timeout or 0) * len(batch.runs)
 
     def dismiss(self) -> None:
         with suppress(BrokenPipeError):

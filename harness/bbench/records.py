@@ -30,6 +30,7 @@ class Provenance(Part):
     pin: dict[str, str] | None = None
     patches: list[str] = []
     image: str | None = None
+    worker_versions: dict[str, str] | None = None  # of the process that ran the authors' code
     device: str
     batch_seeds: int
     finished_at: str

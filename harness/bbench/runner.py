@@ -4,14 +4,15 @@ import os
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from math import ceil
 from typing import cast
 
+from bbench.batch import Batch
 from bbench.errors import BbenchError, UsageError
 from bbench.ledger import Ledger
-from bbench.plan import Batch, Cell
+from bbench.plan import Cell
 from bbench.pool import work_through
 from bbench.records import Record
 from bbench.registry import load_plugin
@@ -90,9 +91,17 @@ def batches(
     work = []
     for cell, missing in ((standing.cell, standing.missing) for standing in unfinished):
         share = cell.cost.epoch_seconds * len(missing) / total if total else 1
-        folder, runtime = store.folder(cell.plugin, cell.id), runtimes[cell.plugin, cell.engine]
+        runtime = runtimes[cell.plugin, cell.engine]
         for seeds in _split(cell, missing, resources.device, max(1, ceil(share * resources.workers))):
-            work.append(Batch(cell, seeds, folder, resources.device, resources.timeout, runtime))
+            work.append(
+                Batch(
+                    tuple((cell, seed) for seed in seeds),
+                    store.root,
+                    resources.device,
+                    resources.timeout,
+                    runtime,
+                )
+            )
     return work
 
 
@@ -101,7 +110,7 @@ def run_batches(
 ) -> list[Record]:
     """Train and store every batch. `watch` hears the share of the work done and how many runs have ended."""
     records: dict[tuple[str, int], Record] = {}
-    total = sum(batch.cell.cost.epoch_seconds * len(batch.seeds) for batch in work) or 1
+    total = sum(batch.cell.cost.epoch_seconds * len(batch.runs) for batch in work) or 1
     finished = 0.0
     underway: dict[tuple[str, int], float] = {}
 
@@ -120,17 +129,17 @@ def run_batches(
     waiting = deque(work)
     with closing(work_through(waiting, jobs)) as messages:
         for batch, message in messages:
-            cell, key = batch.cell, (batch.cell.id, batch.seeds[0])
-            unfinished = [seed for seed in batch.seeds if (cell.id, seed) not in records]
+            cell, key = batch.cell, (batch.cell.id, batch.runs[0][1])
+            unfinished = [(own, seed) for own, seed in batch.runs if (own.id, seed) not in records]
             if isinstance(message, Progress):
                 share = min(message.epochs / max(cell.epochs, 1), 1)
                 underway[key] = share * cell.cost.epoch_seconds * len(unfinished)
             elif isinstance(message, Ended):
                 underway.pop(key, None)
-                if len(batch.seeds) > 1:  # only trying them alone shows which seed is at fault
-                    waiting.extend(replace(batch, seeds=(seed,)) for seed in unfinished)
+                if len(batch.runs) > 1:  # only trying them alone shows which seed is at fault
+                    waiting.extend(batch.alone(*run) for run in unfinished)
                 elif unfinished:
-                    ledger = Ledger(batch, unfinished[0], partial(keep, batch))
+                    ledger = Ledger(batch, *unfinished[0], partial(keep, batch))
                     ledger.fail(message.error or "The run ended with no trees.")
             else:
                 keep(batch, message)

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from bbench.batch import Batch
+from bbench.corpus import Corpus
 from bbench.errors import RunError
 from bbench.ledger import Ledger
 from bbench.parser import Checkpoint, Run
-from bbench.plan import Batch
 from bbench.registry import Plugin
 from bbench.seeding import seeded_globals
 
@@ -19,7 +20,7 @@ class _Hooks:
     """A plugin's hooks, called the same way whether it takes one seed or many."""
 
     def __init__(self, plugin: Plugin, batch: Batch, runs: list[Run]) -> None:
-        self.plugin, self.corpus, self.runs = plugin, batch.cell.corpus, runs
+        self.plugin, self.batch, self.runs = plugin, batch, runs
         self.arguments = {"run": runs[0], "runs": runs}
 
     def seeded(self, name: str) -> AbstractContextManager[None]:
@@ -27,13 +28,15 @@ class _Hooks:
             return nullcontext()
         return seeded_globals(self.runs[0].seed, name)
 
-    def _data(self, run: Run) -> Any:
-        corpus = self.corpus.shuffled(run.seed)
+    def _data(self, corpus: Corpus, run: Run) -> Any:
+        corpus = corpus.shuffled(run.seed)
         prepared = self.plugin.hook.bbench_prepare_data(corpus=corpus, run=run)
         return corpus if prepared is None else prepared
 
     def checkpoints(self) -> Generator[Checkpoint, None, None]:
-        data = [self._data(run) for run in self.runs]
+        data = [
+            self._data(cell.corpus, run) for (cell, _), run in zip(self.batch.runs, self.runs, strict=True)
+        ]
         if not self.plugin.trains:
             yield Checkpoint(data[0])
             return
@@ -53,7 +56,9 @@ class _Hooks:
 
     def parse(self, model: Any) -> list[Any]:
         with self.seeded("parse"):  # so that parsing leaves training's random streams where they were
-            output = self.plugin.hook.bbench_parse(model=model, sentences=self.corpus.test, **self.arguments)
+            output = self.plugin.hook.bbench_parse(
+                model=model, sentences=self.batch.cell.corpus.test, **self.arguments
+            )
             output = list(output) if isinstance(output, Iterator) else output
         return list(output) if self.plugin.batched else [output]
 
@@ -78,7 +83,7 @@ def train_native(
     options = plugin.parser.options.model_validate(cell.options)
     runs = [
         Run(seed, options, cell.epochs, batch.device, lambda share: progress(epoch + share))
-        for seed in batch.seeds
+        for _, seed in batch.runs
     ]
     hooks = _Hooks(plugin, batch, runs)
 

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from contextlib import closing
 
+from bbench.batch import Batch
 from bbench.ledger import Ledger
-from bbench.plan import Batch
+from bbench.store import Store
 from bbench.upstream.engine import Runtime, execute
 
 
@@ -21,15 +22,11 @@ def train_upstream(runtime: Runtime, batch: Batch, ledger: Ledger, progress: Cal
         "vocabulary_size": len(corpus.vocabulary),
     }
     trees = None
-    batch.folder.mkdir(parents=True, exist_ok=True)
-    with closing(
-        execute(runtime, job, log=batch.folder / f"{ledger.seed}.log", timeout=batch.timeout)
-    ) as events:
+    log = Store(batch.root).folder(cell.plugin, cell.id) / f"{ledger.seed}.log"
+    with closing(execute(runtime, job, log=log, timeout=batch.timeout)) as events:
         for event in events:
             ledger.cpu_seconds = event.get("cpu_seconds", ledger.cpu_seconds)
             match event["event"]:
-                case "versions":
-                    ledger.versions |= {name: str(value) for name, value in event.items() if name != "event"}
                 case "note":
                     ledger.notes.append(event["text"])
                 case "untrained":

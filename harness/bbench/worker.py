@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from queue import SimpleQueue
 from typing import BinaryIO
 
+from bbench.batch import Batch
 from bbench.errors import BbenchError
 from bbench.ledger import Ledger
-from bbench.plan import Batch
 from bbench.records import Record
 from bbench.registry import load_plugin
 from bbench.training import train_native
@@ -39,7 +39,7 @@ Message = Progress | Record | Ended
 
 
 def train(batch: Batch, send: Callable[[Message], None]) -> None:
-    ledgers = [Ledger(batch, seed, send) for seed in batch.seeds]
+    ledgers = [Ledger(batch, cell, seed, send) for cell, seed in batch.runs]
     reported = 0.0
 
     def progress(epochs: float) -> None:

@@ -130,7 +130,6 @@ def read(
     layer: int,
     x: Tensor,
     gate: Tensor,
-    recurrent_mask: Tensor,
     options: PrpnOptions,
     draws: Draws,
 ) -> Tensor:
@@ -140,6 +139,9 @@ def read(
     driven = layer_norm(weights, f"{name}.input.norm", affine(weights, f"{name}.input", dropped))
     before_key = draws.mask(f"{name}.key.before", (*x.shape[1:3], x.shape[3] + size), options.idropout, x)
     after_key = draws.mask(f"{name}.key.after", (*x.shape[1:3], size), options.idropout, x)
+    recurrent_mask = draws.mask(
+        f"{name}.recurrent", (1, size), options.rdropout, x
+    )  # one for the whole batch
     hs = [x.new_zeros(len(x), x.shape[2], size)]  # newest first
     cs = hs.copy()
     for t, (x_t, driven_t, gate_t) in enumerate(
@@ -182,9 +184,8 @@ def next_word_loss(
     x = embed(weights["embedding"], ids)
     d, d_next = distances(weights, x, options, standardise, draws)
     reader_gates = gates(d, d, options)
-    recurrent_mask = draws.mask("recurrent", (ids.shape[2], options.nhid), options.rdropout, x)
     for layer in range(options.nlayers):
-        x = read(weights, layer, x, reader_gates, recurrent_mask, options, draws)
+        x = read(weights, layer, x, reader_gates, options, draws)
     logits = predict(weights, x, gates(d_next, d, options), options, standardise, draws)
     log_p = logits[:, :-1].log_softmax(-1).gather(-1, ids[:, 1:, :, None]).flatten(1)
     scored = (batch[:, 1:] != NO_WORD).flatten(1)

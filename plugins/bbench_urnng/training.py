@@ -122,8 +122,8 @@ class Urnng:
         """Let the training loss [seed, 1] stand in for validation, if asked. Says which seeds are done."""
         options, epoch = self.options, self.epoch
         self.epoch += 1
-        if options.validation == "none" or epoch <= max(options.train_q_epochs, options.kl_warmup):
-            return [False] * len(loss)  # those first epochs have another objective, so are not compared
+        if options.validation == "none" or epoch < 3:
+            return [False] * len(loss)  # the first two epochs have another objective
         improved = loss < self.lowest_loss
         self.lowest_loss = torch.where(improved, loss, self.lowest_loss)
         self.parsing_weights = torch.where(improved, self.population.values, self.parsing_weights)
