@@ -1,0 +1,36 @@
+"""What the PCFG can make of a corpus, and roughly what that costs."""
+
+from collections import Counter
+from math import ceil
+
+from bbench import Corpus, Cost
+from bbench_pcfg.options import PcfgOptions
+
+SHORTEST = 2  # the start symbol rewrites to a nonterminal, so one word has probability 0
+
+
+def check(corpus: Corpus, options: PcfgOptions) -> list[str]:
+    notes = []
+    if long := sum(len(sentence) > options.max_length for sentence in corpus.train):
+        notes.append(
+            f"It dropped {long:,} training sentences of over {options.max_length} words (max_length)."
+        )
+    if short := sum(len(sentence) < SHORTEST for sentence in corpus.train):
+        notes.append(f"It dropped {short:,} one-word training sentences, which no such grammar generates.")
+    return notes
+
+
+def cost(corpus: Corpus, options: PcfgOptions) -> Cost:
+    lengths = Counter(n for n in map(len, corpus.train) if SHORTEST <= n <= options.max_length)
+    pairs, words = (options.nonterminals + options.preterminals) ** 2, len(corpus.vocabulary)
+    size = options.hidden_dim
+    weights = (pairs + 2 * words + 26 * size) * (size + options.latent_dim)
+    emissions = options.preterminals * (words + 10 * size) * (options.batch_size if options.latent_dim else 1)
+    steps = {
+        n: options.batch_size * n**2 * (pairs // 2 + n * options.nonterminals) + emissions for n in lengths
+    }
+    return Cost(
+        memory=4 * (10 * weights + 4 * max(steps.values(), default=0)),
+        epoch_seconds=0.01
+        + sum(ceil(lengths[n] / options.batch_size) * 2e-9 * (steps[n] + weights) for n in lengths),
+    )
