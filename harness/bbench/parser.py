@@ -1,17 +1,30 @@
 """What a plugin and the harness hand each other."""
 
+import re
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
+from os import PathLike
 from typing import Any
 
 import numpy as np
 
 from bbench.corpus import Corpus
+from bbench.errors import UsageError, unknown
 from bbench.options import Options
 from bbench.seeding import stream
 from bbench.upstream import Upstream
 
 ENGINES = ("native", "upstream", "docker")
+#: It rises only when a plugin written for the last version would stop working, or would mean something else.
+API_VERSION = 1
+
+
+def check_api(version: object) -> None:
+    if version != API_VERSION:
+        raise UsageError(
+            f"It is written for version {version!r} of the plugin API, and this bbench has version "
+            f"{API_VERSION}. Upgrade bbench, or correct `api`."
+        )
 
 
 @dataclass(frozen=True)
@@ -28,9 +41,13 @@ class Parser:
 
     name: str
     description: str = ""
+    #: The version of the plugin API that it is written for. The default stays 1 in every release.
+    api: int = 1
     options: type[Options] = Options
     #: Raise it whenever a change alters results, so that stored runs are not taken for new ones.
     results_version: int = 1
+    #: Files and folders whose contents are part of a run's identity, so that an edit needs no new version.
+    sources: Sequence[str | PathLike[str]] = ()
     engines: Sequence[str] = ("native",)
     #: The authors' repository, for the `upstream` and `docker` engines.
     upstream: Upstream | None = None
@@ -48,6 +65,24 @@ class Parser:
     #: Whether the global generators of Python, NumPy and torch are seeded for each run. This loads torch;
     #: a parser that draws only from `Run.rng` can do without. It never applies to a batch of seeds.
     seed_globals: bool = True
+
+    def __post_init__(self) -> None:
+        check_api(self.api)
+        if not re.fullmatch(r"[^\W_][\w-]{0,63}", self.name):
+            raise UsageError(f"The name {self.name!r} must be up to 64 letters, digits, '-' or '_'.")
+        if not (isinstance(self.options, type) and issubclass(self.options, Options)):
+            raise UsageError("`options` must be a subclass of bbench.Options: the class, not an instance.")
+        for key, option in self.options.model_fields.items():
+            if option.is_required():
+                raise UsageError(f"The option {key!r} has no default. Give it one.")
+        for key in ("sources", "engines"):
+            if not isinstance(getattr(self, key), list | tuple):
+                raise UsageError(f"`{key}` must be a list, even of one item.")
+        for engine in self.engines or [""]:
+            if engine not in ENGINES:
+                raise unknown("engine", engine, ENGINES)
+            if engine != "native" and self.upstream is None:
+                raise UsageError(f"It offers the {engine} engine, so it needs `upstream`.")
 
 
 @dataclass(frozen=True)
@@ -71,9 +106,10 @@ class Checkpoint:
     """What `bbench_train` yields: once before training, with no loss, and then after each epoch.
 
     A plugin that trains many seeds at once gives one value for each seed, or one for them all.
+    Arrays and tensors serve as well as numbers and lists.
     """
 
     model: Any  # handed to `bbench_parse`
-    loss: float | Sequence[float] | None = None  # the epoch's mean of the loss that is backpropagated
+    loss: Any = None  # the epoch's mean of the loss that is backpropagated
     steps: int | Sequence[int] = 1  # optimiser steps in the epoch
     finished: bool | Sequence[bool] = False  # the parser's own schedule ends here

@@ -1,18 +1,23 @@
 """An experiment resolved into cells. Everything that can be refused is refused here, before any training."""
 
 import os
+import sys
 from collections.abc import Mapping, Sequence
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
+from pathlib import Path
 from typing import Any
 
 from bbench.corpus import Corpus
 from bbench.digests import digest
-from bbench.errors import UsageError, unknown
+from bbench.errors import RunError, UsageError, unknown
 from bbench.experiment import Experiment
 from bbench.options import Options
 from bbench.parser import ENGINES, Cost
-from bbench.registry import Plugin, installed_plugins, load_plugin
+from bbench.plugin_files import fingerprint, neighbours
+from bbench.registry import Plugin, explained, installed_plugins, load_plugin
 from bbench.specs import load_corpus
 from bbench.symmetry import Symmetry, check_symmetry
 from bbench.validation import validated
@@ -28,9 +33,27 @@ class Cell:
     symmetry: Symmetry
     options: dict[str, Any]
     epochs: int
-    code: str  # a hash of the plugin's results version and, on the authors' code, of the pin and patches
+    code: (
+        str  # a hash of the plugin's results version and files and, on the authors' code, of pin and patches
+    )
     notes: tuple[str, ...]
     cost: Cost
+    source: str  # the plugin's name, or its file
+    # What a record says of the plugin, so that a run can be recorded even when the plugin no longer loads.
+    package: str
+    results_version: int
+    changed_options: tuple[str, ...]
+    counts_steps: bool  # whether no steps means that it did not train
+
+    def load(self) -> Plugin:
+        """The plugin, in any process."""
+        return load_plugin(self.source)
+
+    def refuse_edits(self) -> None:
+        """Fail a run whose plugin is no longer, in memory and on disk, the one that this cell names."""
+        plugin = self.load()
+        if _code_hash(plugin, self.engine) != self.code or fingerprint(plugin.files) != plugin.fingerprint:
+            raise RunError(f"The files of {self.plugin} changed while it ran. Repeat the command.")
 
     @cached_property
     def id(self) -> str:
@@ -40,15 +63,31 @@ class Cell:
         )
 
 
+def _refuse_clashes(plugins: Sequence[Plugin]) -> None:
+    for one, other in combinations(plugins, 2):
+        both = f"{one.source} and {other.source}"
+        if one.parser.name == other.parser.name:
+            raise UsageError(f"{both} both call themselves {one.parser.name!r}. Rename one.")
+        first, second = Path(one.source), Path(other.source)
+        if first.suffix == second.suffix == ".py" and first.parent != second.parent:
+            for name in sorted(neighbours(first).keys() & neighbours(second).keys()):
+                raise UsageError(
+                    f"{both} each import their own {name!r}, and one process can hold only one. "
+                    "Run them in two commands, with the same --out."
+                )
+
+
 def _chosen_plugins(names: Sequence[str]) -> list[Plugin]:
     if names:
-        return [load_plugin(name) for name in dict.fromkeys(names)]
+        plugins = list({plugin.source: plugin for plugin in map(load_plugin, names)}.values())
+        _refuse_clashes(plugins)
+        return plugins
     return [
         found for found in installed_plugins().values() if isinstance(found, Plugin) and found.parser.default
     ]
 
 
-def _resolved_options(plugins: Sequence[Plugin], settings: Mapping[str, Any]) -> dict[str, Options]:
+def resolved_options(plugins: Sequence[Plugin], settings: Mapping[str, Any]) -> dict[str, Options]:
     models = {plugin.parser.name: plugin.parser.options for plugin in plugins}
     values: dict[str, dict[str, Any]] = {name: {} for name in models}
     for setting in sorted(settings, key=lambda setting: "." in setting):  # "plugin.key" beats "key"
@@ -69,40 +108,60 @@ def _resolved_options(plugins: Sequence[Plugin], settings: Mapping[str, Any]) ->
 def _code_hash(plugin: Plugin, engine: str) -> str:
     parser = plugin.parser
     if engine not in parser.engines:
-        raise UsageError(f"{parser.name} has no {engine} engine. Choose from: {', '.join(parser.engines)}.")
-    if engine == "native":
-        return digest([parser.results_version])
-    if parser.upstream is None:
-        raise UsageError(f"{parser.name} offers the {engine} engine but declares no upstream repository.")
-    return digest([parser.results_version, parser.upstream.fingerprint()])
+        raise UsageError(
+            f"{parser.name} has no {engine} engine. Choose --engine from: {', '.join(parser.engines)}."
+        )
+    parts: list[object] = [parser.results_version]
+    if engine != "native" and parser.upstream:
+        parts.append(parser.upstream.fingerprint())
+    if plugin.files:
+        parts.append(plugin.fingerprint)
+    return digest(parts)
 
 
-def plan(experiment: Experiment) -> list[Cell]:
+def make_cell(
+    plugin: Plugin, engine: str, corpus: Corpus, symmetry: Symmetry, options: Options, epochs: int
+) -> Cell:
+    parser = plugin.parser
+    try:
+        with redirect_stdout(sys.stderr):
+            notes, cost = parser.check(corpus, options) or (), parser.cost(corpus, options)
+        values, defaults = options.model_dump(mode="json"), parser.options().model_dump(mode="json")
+    except UsageError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise UsageError(f"The plugin {parser.name!r} failed before training. {explained(error)}") from error
+    return Cell(
+        plugin=parser.name,
+        engine=engine,
+        corpus=corpus,
+        symmetry=symmetry,
+        options=values,
+        epochs=epochs,
+        code=_code_hash(plugin, engine),
+        notes=(notes,) if isinstance(notes, str) else tuple(notes),
+        cost=cost,
+        source=plugin.source,
+        package=plugin.package,
+        results_version=parser.results_version,
+        changed_options=tuple(key for key, value in values.items() if value != defaults[key]),
+        counts_steps=engine != "native" or plugin.trains,
+    )
+
+
+def plan(experiment: Experiment, built: Sequence[Corpus] = ()) -> list[Cell]:
+    """`built` holds corpora that no spec names."""
     engine = experiment.engine or os.environ.get("BBENCH_ENGINE") or "native"
     if engine not in ENGINES:
         raise unknown("engine", engine, ENGINES)
-    if not experiment.corpora:
+    if not (experiment.corpora or built):
         raise UsageError('The experiment has no corpus. Add corpora = ["ngram:L=20,M=8"], or pass --corpus.')
     plugins = _chosen_plugins(experiment.plugins)
-    options = _resolved_options(plugins, experiment.options)
-    code = {plugin.parser.name: _code_hash(plugin, engine) for plugin in plugins}
-    corpora = {corpus.content_hash: corpus for corpus in map(load_corpus, experiment.corpora)}
-    cells = []
-    for corpus in corpora.values():
-        symmetry = check_symmetry(corpus)
-        for parser in (plugin.parser for plugin in plugins):
-            own = options[parser.name]
-            cells.append(
-                Cell(
-                    plugin=parser.name,
-                    engine=engine,
-                    corpus=corpus,
-                    symmetry=symmetry,
-                    options=own.model_dump(mode="json"),
-                    epochs=experiment.epochs,
-                    code=code[parser.name],
-                    notes=tuple(parser.check(corpus, own)),
-                    cost=parser.cost(corpus, own),
-                )
-            )
-    return cells
+    options = resolved_options(plugins, experiment.options)
+    corpora = {corpus.content_hash: corpus for corpus in (*map(load_corpus, experiment.corpora), *built)}
+    symmetries = [(corpus, check_symmetry(corpus)) for corpus in corpora.values()]
+    return [
+        make_cell(plugin, engine, corpus, symmetry, options[plugin.parser.name], experiment.epochs)
+        for corpus, symmetry in symmetries
+        for plugin in plugins
+    ]

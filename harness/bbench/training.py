@@ -12,6 +12,7 @@ from bbench.corpus import Corpus
 from bbench.errors import RunError
 from bbench.ledger import Ledger
 from bbench.parser import Checkpoint, Run
+from bbench.program.training import train_program
 from bbench.registry import Plugin
 from bbench.seeding import seeded_globals
 
@@ -60,7 +61,12 @@ class _Hooks:
                 model=model, sentences=self.batch.cell.corpus.test, **self.arguments
             )
             output = list(output) if isinstance(output, Iterator) else output
-        return list(output) if self.plugin.batched else [output]
+        self.batch.cell.refuse_edits()
+        if not self.plugin.batched:
+            return [output]
+        if output is None or len(output) != len(self.runs):
+            raise RunError("bbench_train takes `runs`, so bbench_parse must return a list of trees for each.")
+        return list(output)
 
 
 def _add_epoch(ledgers: Sequence[Ledger], checkpoint: Checkpoint) -> list[bool]:
@@ -68,7 +74,13 @@ def _add_epoch(ledgers: Sequence[Ledger], checkpoint: Checkpoint) -> list[bool]:
     if checkpoint.loss is None:
         raise RunError("bbench_train yielded no loss for an epoch. Only its first Checkpoint has none.")
     fields = (checkpoint.loss, checkpoint.steps, checkpoint.finished)
-    losses, steps, finished = (np.broadcast_to(np.array(field), len(ledgers)).tolist() for field in fields)
+    plain = (field.tolist() if hasattr(field, "tolist") else field for field in fields)
+    try:
+        losses, steps, finished = (np.broadcast_to(field, len(ledgers)).tolist() for field in plain)
+    except ValueError:
+        raise RunError(
+            "A Checkpoint's loss, steps and finished are one value, or one for each seed."
+        ) from None
     for ledger, loss, count in zip(ledgers, losses, steps, strict=True):
         if ledger.open:
             ledger.add_epoch(float(loss), int(count))
@@ -80,6 +92,14 @@ def train_native(
 ) -> None:
     """Close every ledger. A seed's trees are taken when it stops, whatever its batch goes on to do."""
     cell, epoch = batch.cell, 0
+    cell.refuse_edits()
+    if plugin.program:
+        [ledger] = ledgers
+        final = train_program(plugin.program, ledger)
+        cell.refuse_edits()
+        if ledger.open:
+            ledger.finish(final)
+        return
     options = plugin.parser.options.model_validate(cell.options)
     runs = [
         Run(seed, options, cell.epochs, batch.device, lambda share: progress(epoch + share))

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 def bbench_describe() -> Parser:
     return Parser(
         name="pcfg",
-        description="Compound PCFG, or neural with latent_dim=0 (Kim, Dyer and Rush 2019). A negative control.",
+        description="Compound PCFG, or neural with latent_dim=0 (Kim et al. 2019). A negative control.",
         options=PcfgOptions,
         check=limits.check,
         cost=limits.cost,

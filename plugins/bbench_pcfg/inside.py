@@ -50,7 +50,7 @@ def log_likelihood(grammar: Grammar) -> Tensor:
         tilts, total = _blocks(tilt, *sizes), rule @ tilt
 
     def parents(kinds: str, pairs: Tensor) -> Tensor:
-        """Σ over B and C of the rule times pairs [seed, B, C, start, sentence]: [seed, A, start × sentence]."""
+        """Σ over BC of rule × pairs [seed, B, C, start, sentence]: [seed, A, start × sentence]."""
         pairs = pairs.flatten(1, 2)
         if tilts:
             pairs = pairs * tilts[kinds][:, :, None]

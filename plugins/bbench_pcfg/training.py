@@ -56,7 +56,7 @@ class Pcfg:
         yield Checkpoint(self)
         while any(epochs := [self.epoch_batches(row) for row in range(len(self.runs))]):
             total = sum(self.step(batches).double() for batches in lockstep(epochs, self.runs[0]))
-            yield Checkpoint(self, torch.div(total, len(epochs[0])).tolist(), len(epochs[0]))
+            yield Checkpoint(self, torch.div(total, len(epochs[0])), len(epochs[0]))
 
     def _parse_seed(self, row: int, sentences: Sequence[Sentence]) -> list[Tree] | RunError:
         """Viterbi trees, under the grammar at the mean of q(z | sentence)."""

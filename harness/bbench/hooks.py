@@ -1,0 +1,37 @@
+"""Reading a plugin's hooks, and refusing any that pluggy would pass over in silence."""
+
+from inspect import isroutine
+
+import pluggy
+
+from bbench import hookspecs
+from bbench.errors import UsageError, unknown
+
+NAMES = [name for name in vars(hookspecs) if name.startswith("bbench_")]
+
+
+def read_hooks(implementation: object) -> pluggy.HookRelay:
+    """The hooks of a module or an object."""
+    manager = pluggy.PluginManager("bbench")
+    manager.add_hookspecs(hookspecs)
+    for attribute in dir(implementation):
+        function = getattr(implementation, attribute, None)
+        if not isroutine(function):
+            continue
+        marks = manager.parse_hookimpl_opts(implementation, attribute)
+        name = (marks and marks.get("specname")) or attribute
+        if marks is None and not name.startswith("bbench_"):
+            continue
+        if name not in NAMES:
+            raise unknown("hook", name, NAMES)
+        if marks is None:
+            raise UsageError(f"{name} is not marked as a hook. Put @hookimpl above it.")
+        offered = getattr(manager.hook, name).spec.argnames
+        taken = pluggy.HookImpl(implementation, name, function, marks)
+        for argument in taken.argnames:
+            if argument not in offered:
+                raise unknown(f"{name} argument", argument, offered)
+        for argument in set(taken.kwargnames) & set(offered):
+            raise UsageError(f"{name} would never be given {argument!r}. Remove that argument's default.")
+    manager.register(implementation)
+    return manager.hook

@@ -1,0 +1,1 @@
+"""For the authors of plugins: `bbench plugin new` and `bbench plugin check`."""

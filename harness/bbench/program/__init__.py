@@ -1,0 +1,1 @@
+"""Any program as a parser: a TOML file gives its commands, and they exchange text and bracketed trees."""
