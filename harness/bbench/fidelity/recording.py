@@ -1,0 +1,90 @@
+"""A few numbers that stand for an upstream trace, so that tests can hold native to it with no checkout.
+
+Regenerate them with: python -m bbench.fidelity.recording FOLDER [PLUGIN...]
+"""
+
+import json
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from bbench.fidelity.cases import Case
+from bbench.fidelity.replay import Authors
+from bbench.fidelity.suite import counterpart_of, default_cases
+from bbench.fidelity.trace import Arrays, Trace
+from bbench.parser import Parser
+from bbench.registry import Plugin, installed_plugins, load_plugin
+from bbench.seeding import stream
+from bbench.trees import Tree
+from bbench.upstream.checkout import checkout
+
+TENSORS = ("gradients", "changes", "statistics")
+
+
+def _sketch(name: str, tensor: Any) -> Any:
+    """Its norm, and its product with fixed noise, which an error of any direction moves by about its size."""
+    noise = stream(0, name).standard_normal(tensor.size)
+    return np.array([np.linalg.norm(tensor), noise @ tensor.ravel()])
+
+
+def sketched(trace: Trace) -> Trace:
+    """The trace with two numbers in place of each tensor."""
+
+    def sketches(series: list[Arrays]) -> list[Arrays]:
+        return [{name: _sketch(name, tensor) for name, tensor in tensors.items()} for tensors in series]
+
+    gradients, changes, statistics = (sketches(getattr(trace, key)) for key in TENSORS)
+    return replace(trace, initial={}, gradients=gradients, changes=changes, statistics=statistics)
+
+
+def _key(case: Case) -> str:
+    return f"level {case.level}, {case.name}"
+
+
+def _rounded(numbers: Any) -> list[float]:
+    return [float(f"{number:.6e}") for number in numbers]
+
+
+def _as_data(trace: Trace) -> dict[str, Any]:
+    data: dict[str, Any] = {key: _rounded(getattr(trace, key)) for key in ("step_losses", "epoch_losses")}
+    data |= {key: [tree.spans for tree in getattr(trace, key)] for key in ("untrained", "trained")}
+    for key in TENSORS:
+        series = getattr(trace, key)
+        names = series[0] if series else ()
+        data[key] = {name: [_rounded(tensors[name]) for tensors in series] for name in names}
+    return data
+
+
+def recorded(folder: Path, parser: Parser, case: Case) -> Trace:
+    data = json.loads((folder / f"{parser.name}.json").read_text())[_key(case)]
+    for key in ("untrained", "trained"):
+        data[key] = [Tree.from_spans(spans) for spans in data[key]]
+    for key in TENSORS:
+        series = zip(*data[key].values(), strict=True)
+        data[key] = [dict(zip(data[key], map(np.array, pairs), strict=True)) for pairs in series]
+    return Trace(**data)
+
+
+def record(folder: Path, parser: Parser) -> None:
+    """Run the authors' code on levels 1 and 2, in float64."""
+    assert parser.upstream
+    authors = Authors(parser, counterpart_of(parser), checkout(parser.upstream, print))
+    entries: dict[str, Any] = {"commit": parser.upstream.commit, "torch": torch.__version__}
+    for case in default_cases(parser):
+        if case.level < 3:
+            entries[_key(case)] = _as_data(sketched(authors.replay(case, torch.float64)))
+    lines = (
+        f"{json.dumps(key)}:{json.dumps(value, separators=(',', ':'))}" for key, value in entries.items()
+    )
+    (folder / f"{parser.name}.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+if __name__ == "__main__":
+    torch.set_num_threads(1)
+    for found in map(load_plugin, sys.argv[2:]) if sys.argv[2:] else installed_plugins().values():
+        if isinstance(found, Plugin) and found.parser.fidelity:
+            record(Path(sys.argv[1]), found.parser)

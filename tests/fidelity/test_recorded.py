@@ -1,0 +1,82 @@
+"""Native against the numbers that the authors' code gave. No checkout and no network are needed.
+
+After a change of cases, draws or initial weights: python -m bbench.fidelity.recording tests/fidelity/recorded
+"""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import torch
+
+from bbench.fidelity.agreement import agreement
+from bbench.fidelity.recording import recorded, sketched
+from bbench.fidelity.suite import PRECISIONS, counterpart_of, default_cases
+from bbench.fidelity.trace import SEED, native_traces
+from bbench.registry import load_plugin
+from mutations import MUTATIONS
+
+FOLDER = Path(__file__).parent / "recorded"
+PARSERS = {name: load_plugin(name).parser for name in ("diora", "prpn", "urnng")}
+CASES = {
+    (name, case.level, case.name): case
+    for name, parser in PARSERS.items()
+    for case in default_cases(parser)
+    if case.level < 3
+}
+
+
+def mismatches(key, dtype=torch.float64, **options):
+    parser, case = PARSERS[key[0]], CASES[key]
+    counterpart = counterpart_of(parser)
+    changed = replace(case, options={**case.options, **options})
+    [ours] = native_traces(parser, counterpart, changed, [SEED], dtype)
+    checks = agreement(sketched(ours), recorded(FOLDER, parser, case), dtype, counterpart.inert)
+    assert len(checks) >= 4
+    return {check.quantity: check for check in checks if not check.passed}
+
+
+@pytest.mark.parametrize(("key", "dtype"), [(k, dtype) for k in CASES for dtype in PRECISIONS[k[1]]], ids=str)
+def test_native_gives_the_recorded_numbers(key, dtype):
+    assert mismatches(key, dtype) == {}
+
+
+@pytest.mark.parametrize("key", [key for key in CASES if key[1] == 1 and "=" not in key[2]], ids=str)
+def test_the_plain_path_gives_them_too(key, monkeypatch):
+    monkeypatch.setenv("BBENCH_PLAIN", "1")
+    assert mismatches(key) == {}
+
+
+@pytest.mark.parametrize("name", PARSERS)
+def test_the_numbers_come_from_the_pinned_commit(name):
+    assert json.loads((FOLDER / f"{name}.json").read_text())["commit"] == PARSERS[name].upstream.commit
+
+
+@pytest.mark.parametrize(
+    ("key", "noticed"),
+    [
+        (("diora", 1, "other options"), {"loss", "gradients"}),
+        (("prpn", 1, "mixed lengths"), {"trees"}),
+        (("urnng", 1, "3 layers, both objectives"), {"loss", "gradients"}),
+    ],
+)
+def test_a_mutated_model_fails(key, noticed, monkeypatch):
+    MUTATIONS[key[0]](monkeypatch)
+    assert noticed <= set(mismatches(key))
+
+
+@pytest.mark.parametrize(
+    ("key", "option", "value"),
+    [
+        (("diora", 2, "other options"), "clip", 5),
+        (("prpn", 2, "mixed lengths, falling rate"), "lr_decay", 0.51),
+        (("prpn", 2, "soft, untied, other rates"), "lr_decay", 0.31),
+        (("urnng", 2, "mixed lengths"), "train_q_epochs", 1),
+        (("urnng", 2, "other rates and epochs"), "kl_warmup", 2),
+        (("urnng", 2, "validation=train-loss"), "decay", 0.41),
+    ],
+    ids=str,
+)
+def test_level_two_reaches_each_schedule(key, option, value):
+    assert "weight changes" in mismatches(key, **{option: value})
