@@ -5,11 +5,13 @@ import tomllib
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from itertools import product
+from pathlib import Path
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StrictInt, field_validator
 
 from bbench.errors import UsageError, unknown
+from bbench.spec_syntax import anchored, joined, twin_spec
 from bbench.validation import validated
 
 MAX_SEEDS = 100_000
@@ -35,7 +37,7 @@ def _specs(entry: Any) -> Any:
     if not all(axes.values()):
         raise ValueError("a corpus table has an empty list")
     for kind, *values in product(axes.pop("kind"), *axes.values()):
-        yield f"{kind}:" + ",".join(f"{key}={value}" for key, value in zip(axes, values, strict=True))
+        yield joined(kind, dict(zip(axes, values, strict=True)))
 
 
 class Experiment(BaseModel):
@@ -62,6 +64,12 @@ class Experiment(BaseModel):
                 raise ValueError(f"an experiment takes at most {MAX_CORPORA:,} corpora")
         return specs
 
+    @field_validator("corpora")
+    @classmethod
+    def _add_twins(cls, specs: list[str]) -> list[str]:
+        twins = (twin for spec in specs if (twin := twin_spec(spec)))
+        return specs + [twin for twin in dict.fromkeys(twins) if twin not in specs]
+
     @field_validator("seeds", mode="before")
     @classmethod
     def _read_seeds(cls, value: Any) -> range:
@@ -85,8 +93,11 @@ class Experiment(BaseModel):
 
     @classmethod
     def from_file(cls, path: Traversable) -> Self:
+        """A corpus's relative paths are taken from the file's own folder."""
         try:
-            return validated(cls, tomllib.loads(path.read_text(encoding="utf-8-sig")), "experiment key")
+            written = validated(cls, tomllib.loads(path.read_text(encoding="utf-8-sig")), "experiment key")
+            folder = path.parent if isinstance(path, Path) else Path()
+            return written.overridden(corpora=[anchored(spec, folder) for spec in written.corpora])
         except UnicodeDecodeError:
             raise UsageError(f"{path} is not UTF-8. Save it as UTF-8.") from None
         except OSError as error:

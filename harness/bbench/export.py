@@ -1,4 +1,4 @@
-"""One row for each run: its record, and the shape of its trained and untrained trees."""
+"""One row for each run: its record, and the shape and F1 of its trained and untrained trees."""
 
 import json
 from collections.abc import Iterable
@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from bbench.metrics import METRICS, mean_shape
 from bbench.records import Record
+from bbench.reversal import KINDS
 from bbench.summary import reading_order, trees_of
 
 if TYPE_CHECKING:
@@ -20,6 +21,8 @@ def rows(records: Iterable[Record]) -> list[dict[str, Any]]:
             shape = mean_shape(trees_of(stored)) or [None] * len(METRICS)
             for name, value in zip(METRICS, shape, strict=True):
                 row[prefix + name] = None if value is None else float(value)
+            f1 = row.pop(f"{prefix}f1") or {}
+            row |= {f"{prefix}{kind}_f1": f1.get(kind) for kind in KINDS}
         table.append(row)
     return table
 

@@ -9,10 +9,11 @@ from math import isfinite
 from typing import Any
 
 from bbench.batch import Batch
+from bbench.corpus import Corpus
 from bbench.errors import RunError
+from bbench.f1 import F1, Baselines, score
 from bbench.plan import Cell
-from bbench.records import CorpusFacts, Provenance, Record
-from bbench.registry import load_plugin
+from bbench.records import CorpusFacts, GoldFacts, Provenance, Record
 from bbench.trees import InvalidTree, Span, Tree
 
 NO_STEP = "It took no training step, so these are its untrained trees."
@@ -23,6 +24,21 @@ def _versions() -> dict[str, str]:
     return {"python": platform.python_version()} | {
         name: version(name) for name in ("bbench", "numpy", "torch")
     }
+
+
+def _f1(trees: list[list[Span]] | None, corpus: Corpus) -> F1 | None:
+    return score(map(Tree.from_spans, trees), corpus.gold.trees) if trees and corpus.gold else None
+
+
+def _gold_facts(corpus: Corpus) -> GoldFacts | None:
+    if corpus.gold is None:
+        return None
+    return GoldFacts(
+        punctuation=corpus.gold.punctuation,
+        reversed=corpus.gold.reversed,
+        twin_hash=corpus.twin_hash,
+        baselines=Baselines(corpus.gold.trees).f1(),
+    )
 
 
 class Ledger:
@@ -81,11 +97,7 @@ class Ledger:
             self.fail(str(error))
             return
         cell = self.cell
-        if (
-            self.steps == 0
-            and cell.epochs > 0
-            and (cell.engine != "native" or load_plugin(cell.plugin).trains)
-        ):
+        if self.steps == 0 and cell.epochs > 0 and cell.counts_steps:
             self.notes.insert(0, NO_STEP)
         self._close(trees, None)
 
@@ -95,8 +107,7 @@ class Ledger:
     def _close(self, trees: list[list[Span]] | None, error: str | None) -> None:
         self.open = False
         batch, cell = self.batch, self.cell
-        corpus, plugin = cell.corpus, load_plugin(cell.plugin)
-        fields = plugin.parser.options.model_fields
+        corpus = cell.corpus
         example = next((at for at, sentence in enumerate(corpus.test) if len(sentence) >= 3), 0)
         record = Record(
             cell=cell.id,
@@ -105,7 +116,7 @@ class Ledger:
             corpus=corpus.spec,
             seed=self.seed,
             options=cell.options,
-            changed_options=[key for key, value in cell.options.items() if value != fields[key].default],
+            changed_options=list(cell.changed_options),
             status="ok" if error is None else "failed",
             error=error,
             notes=self.notes,
@@ -116,17 +127,21 @@ class Ledger:
             cpu_seconds=round(self.cpu_seconds, 4),
             trees=trees,
             untrained_trees=self._untrained,
+            f1=_f1(trees, corpus),
+            untrained_f1=_f1(self._untrained, corpus),
             corpus_facts=CorpusFacts(
                 symmetric=cell.symmetry.corpus_level,
                 reason=cell.symmetry.reason,
                 notes=list(corpus.notes),
                 example_index=example,
                 example_words=list(corpus.test[example].words),
+                dropped=dict(corpus.dropped),
+                gold=_gold_facts(corpus),
             ),
             provenance=Provenance(
-                versions=self.versions | {"plugin": plugin.package},
+                versions=self.versions | {"plugin": cell.package},
                 corpus_hash=corpus.content_hash,
-                results_version=plugin.parser.results_version,
+                results_version=cell.results_version,
                 code_hash=cell.code,
                 device=batch.device,
                 batch_seeds=len(batch.runs),

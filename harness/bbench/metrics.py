@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from functools import lru_cache
+from math import gcd
 from typing import NamedTuple
 
 from bbench.trees import Tree
@@ -19,11 +20,12 @@ class Shape(NamedTuple):
 METRICS = Shape._fields
 
 
-def _imbalance(sizes: Sequence[int]) -> Fraction | int:
-    """h(v): right leaves minus left leaves, a child counting for more the further out it stands."""
+def _imbalance(sizes: Sequence[int]) -> tuple[int, int]:
+    """h(v) as a ratio: right leaves minus left leaves, an outer child counting for more than an inner."""
     half = len(sizes) // 2
-    total = sum((half - i) * (sizes[-1 - i] - sizes[i]) for i in range(half))
-    return total if half == 1 else Fraction(total, half)
+    if half == 1:
+        return sizes[-1] - sizes[0], 1
+    return sum((half - i) * (sizes[-1 - i] - sizes[i]) for i in range(half)), half
 
 
 @lru_cache(maxsize=4096)
@@ -32,17 +34,32 @@ def shape(tree: Tree) -> Shape | None:
     n = tree.length
     if n < 3:
         return None
-    nodes = list(tree.child_sizes())
-    h: list[Fraction | int] = [_imbalance(sizes) for sizes in nodes]
-    left_leaves = sum(sizes[0] == 1 for sizes in nodes)
+    # Integers over one common denominator: adding Fractions would take most of the time of a large treebank.
+    left_leaves = absolute = signed = relative = signs = 0
+    common = 1
+    for sizes in tree.child_sizes():
+        left_leaves += sizes[0] == 1
+        h, under = _imbalance(sizes)
+        if h:
+            weight = under * (sum(sizes) - 2)
+            if (scale := weight // gcd(common, weight)) > 1:
+                common, absolute, signed, relative = (
+                    common * scale,
+                    absolute * scale,
+                    signed * scale,
+                    relative * scale,
+                )
+            absolute += abs(h) * (common // under)
+            signed += h * (common // under)
+            relative += h * (common // weight)
+            signs += 1 if h > 0 else -1
     largest = (n - 1) * (n - 2) // 2
-    relative = sum(Fraction(h_v, sum(sizes) - 2) for h_v, sizes in zip(h, nodes, strict=True) if h_v)
     return Shape(
         llp=Fraction(left_leaves - 1, n - 2) if tree.is_binary else None,
-        colless=Fraction(sum(max(h_v, -h_v) for h_v in h), largest),
-        signed_colless=Fraction(sum(h), largest),
-        equal_weights_colless=Fraction(relative, n - 2),
-        rogers_j=Fraction(sum((h_v > 0) - (h_v < 0) for h_v in h), n - 2),
+        colless=Fraction(absolute, common * largest),
+        signed_colless=Fraction(signed, common * largest),
+        equal_weights_colless=Fraction(relative, common * (n - 2)),
+        rogers_j=Fraction(signs, n - 2),
     )
 
 

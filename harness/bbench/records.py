@@ -4,6 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
+from bbench.f1 import F1
 from bbench.trees import Span
 
 FORMAT = 1
@@ -14,12 +15,21 @@ class Part(BaseModel):
     model_config = ConfigDict(frozen=True, extra="allow")
 
 
+class GoldFacts(Part):
+    punctuation: str  # keep or drop
+    reversed: bool
+    twin_hash: str  # the corpus hash of the same treebank in the other direction
+    baselines: dict[str, F1]
+
+
 class CorpusFacts(Part):
     symmetric: bool | None
     reason: str | None  # why it is not
     notes: list[str]
     example_index: int  # the test sentence whose tree a summary shows
     example_words: list[str]
+    dropped: dict[str, int] = {}  # of a file's sentences and words, by cause
+    gold: GoldFacts | None = None
 
 
 class Provenance(Part):
@@ -55,6 +65,8 @@ class Record(Part):
     cpu_seconds: float
     trees: list[list[Span]] | None
     untrained_trees: list[list[Span]] | None
+    f1: F1 | None = None  # on a treebank
+    untrained_f1: F1 | None = None
     corpus_facts: CorpusFacts
     provenance: Provenance
 

@@ -3,13 +3,16 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from typing import Any
 
 from bbench.digests import digest
+from bbench.f1 import F1
 from bbench.metrics import mean_shape
 from bbench.records import FORMAT, Record
+from bbench.reversal import Gap, mean_f1, reversal_gap
+from bbench.treebanks.parse import written
 from bbench.trees import Span, Tree
 from bbench.verdicts import Estimate, Evidence, estimates, overall, weigh
 
@@ -44,18 +47,35 @@ class CellSummary:
     left_out: int  # test sentences with no shape
     one_outcome: bool
     commonest: tuple[Tree, int] | None  # the example sentence's most frequent tree, and its count
+    scores: dict[int, F1]  # on a treebank, by seed
+    gap: Gap | None = None  # on a treebank in its own direction, once the twin has runs
+
+    @property
+    def f1(self) -> dict[str, Estimate] | None:
+        return mean_f1(list(self.scores.values())) if self.scores else None
+
+    def _scores_json(self) -> dict[str, Any]:
+        gold = self.first.corpus_facts.gold
+        if gold is None:
+            return {}
+        return {
+            "f1": self.f1 and {kind: asdict(value) for kind, value in self.f1.items()},
+            **gold.model_dump(include={"baselines", "punctuation", "reversed"}),
+            "reversal_gap": self.gap and asdict(self.gap),
+        }
 
     def as_json(self) -> dict[str, Any]:
         first, evidence = self.first, self.evidence
         commonest = self.commonest and {
             "spans": self.commonest[0].spans,
-            "brackets": self.commonest[0].brackets(first.corpus_facts.example_words),
+            "brackets": written(self.commonest[0], first.corpus_facts.example_words),
             "seeds": self.commonest[1],
         }
         return {
             "cell": first.cell,
             **_parser_fields(first),
             "corpus": first.corpus,
+            "corpus_hash": first.provenance.corpus_hash,
             "symmetric": first.corpus_facts.symmetric,
             "seeds": self.seeds,
             "failed": len(self.errors),
@@ -68,6 +88,8 @@ class CellSummary:
             "one_outcome": self.one_outcome,
             "left_out": self.left_out,
             "most_frequent_tree": commonest,
+            **self._scores_json(),
+            "dropped": first.corpus_facts.dropped,
             "notes": first.corpus_facts.notes + first.notes,
         }
 
@@ -112,7 +134,19 @@ def _summarise_cell(records: list[Record], family: int) -> CellSummary:
         left_out=sum(tree.length < 3 for tree in trees_of(first.trees)),
         one_outcome=len(succeeded) > 1 and len(set(trees_by_seed)) == 1,
         commonest=examples.most_common(1)[0] if examples else None,
+        scores={record.seed: record.f1 for record in succeeded if record.f1},
     )
+
+
+def _with_gaps(cells: list[CellSummary]) -> list[CellSummary]:
+    """Pair one parser's cells by content, never by name: a file may have changed between two runs."""
+    scores = {cell.first.provenance.corpus_hash: cell.scores for cell in cells}
+    return [
+        replace(cell, gap=reversal_gap(cell.scores, scores.get(gold.twin_hash, {})))
+        if (gold := cell.first.corpus_facts.gold) and not gold.reversed
+        else cell
+        for cell in cells
+    ]
 
 
 def reading_order(record: Record) -> tuple[Any, ...]:
@@ -132,7 +166,7 @@ def summarise(records: Iterable[Record]) -> Summary:
     cells, parsers = [], []
     for corpora in by_parser.values():
         family = sum(bool(runs[0].corpus_facts.symmetric) for runs in corpora)
-        own = [_summarise_cell(runs, max(family, 1)) for runs in corpora]
+        own = _with_gaps([_summarise_cell(runs, max(family, 1)) for runs in corpora])
         verdict = overall([cell.evidence for cell in own if cell.first.corpus_facts.symmetric])
         cells += own
         parsers.append(ParserSummary(own[0].first, family, len(own) - family, verdict))

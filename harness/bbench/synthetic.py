@@ -1,4 +1,4 @@
-"""Ishii and Miyao's two corpus families: windows of one sentence, and palindromes made from them."""
+"""Ishii and Miyao's corpora: windows of one sentence, palindromes made from them, and the language a·bⁿ."""
 
 from decimal import Decimal
 from fractions import Fraction
@@ -7,9 +7,16 @@ from typing import ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from bbench.corpus import MAX_SENTENCE_WORDS, Corpus
+from bbench.corpus import MAX_SENTENCE_WORDS, MAX_SENTENCES, Corpus
 
-MAX_SENTENCES = 1_000_000
+
+def _rounded(shares: list[Fraction], total: int) -> list[int]:
+    """Whole counts that sum to `total`: the largest remainders round up."""
+    counts = [floor(share) for share in shares]
+    by_remainder = sorted(range(len(shares)), key=lambda i: (shares[i] - counts[i], i), reverse=True)
+    for i in by_remainder[: total - sum(counts)]:
+        counts[i] += 1
+    return counts
 
 
 def apportion(total: int, windows: int, w: Fraction) -> list[int]:
@@ -29,11 +36,7 @@ def apportion(total: int, windows: int, w: Fraction) -> list[int]:
         return counts
     slope = 2 * (w - 1) / (windows - 1)
     shares = [total * (1 + slope * (i - Fraction(windows - 1, 2))) / windows for i in range(windows)]
-    counts = [floor(share) for share in shares]
-    by_remainder = sorted(range(windows), key=lambda i: (shares[i] - counts[i], i), reverse=True)
-    for i in by_remainder[: total - sum(counts)]:
-        counts[i] += 1
-    return counts
+    return _rounded(shares, total)
 
 
 class Ngram(BaseModel):
@@ -86,3 +89,24 @@ class Palindrome(Ngram):
     def sentence(self, start: int, end: int) -> tuple[str, ...]:
         words = super().sentence(start, end)
         return words + words[::-1]
+
+
+class Chain(BaseModel):
+    """N sentences a·bⁿ, in proportion to (1 − p)·pⁿ. The test sentence has L words."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+    kind: ClassVar[str] = "chain"
+
+    L: int = Field(default=10, ge=3, le=MAX_SENTENCE_WORDS)
+    # Up to 0.9, the lengths past the limit have a share of under a thousandth of one sentence.
+    p: Decimal = Field(default=Decimal("0.5"), gt=0, le=Decimal("0.9"), decimal_places=20)
+    N: int = Field(default=3000, ge=1, le=MAX_SENTENCES)
+
+    def build(self) -> Corpus:
+        p = Fraction(self.p)
+        counts = _rounded([self.N * (1 - p) * p**n for n in range(MAX_SENTENCE_WORDS)], self.N)
+        train: list[str] = []
+        for n, count in enumerate(counts):
+            train += ["a" + "b" * n] * count
+        spec = f"{self.kind}:L={self.L},p={self.p.normalize():f},N={self.N}"
+        return Corpus.from_words(spec, train, ["a" + "b" * (self.L - 1)])

@@ -9,7 +9,10 @@ import typer
 from bbench.commands import JsonFlag
 
 app = typer.Typer(help="Write a corpus out, or check its symmetry.", no_args_is_help=True)
-Spec = Annotated[str, typer.Argument(metavar="SPEC", help="Such as ngram:L=20,M=8,w=1,N=3000.")]
+Spec = Annotated[
+    str, typer.Argument(metavar="SPEC", help="Such as ngram:L=20,M=8,w=1,N=3000 or mirror:FILE.")
+]
+_SHOWN = 40  # words of φ
 
 
 class Split(StrEnum):
@@ -31,7 +34,9 @@ def write(
     for note in corpus.notes:
         warn(note)
     sentences = corpus.train if split is Split.train else corpus.test
-    sys.stdout.writelines(" ".join(sentence.words) + "\n" for sentence in sentences)
+    # A word of a CoNLL-U file may hold spaces, which would make several words of it.
+    spelled = ["_".join(word.split()) or "_" for word in corpus.vocabulary]
+    sys.stdout.writelines(" ".join(spelled[v] for v in sentence.ids) + "\n" for sentence in sentences)
 
 
 @app.command()
@@ -47,7 +52,15 @@ def check(spec: Spec, as_json: JsonFlag = False) -> None:
     symmetry = check_symmetry(corpus)
     sizes = {"train": len(corpus.train), "test": len(corpus.test), "vocabulary": len(corpus.vocabulary)}
     if as_json:
-        print_json({"corpus": corpus.spec, **sizes, **asdict(symmetry), "notes": corpus.notes})
+        print_json(
+            {
+                "corpus": corpus.spec,
+                **sizes,
+                **asdict(symmetry),
+                "dropped": corpus.dropped,
+                "notes": corpus.notes,
+            }
+        )
         return
     answers = {True: "yes", False: "no", None: "undecided"}
     out.print(text(corpus.spec, "bold"))
@@ -58,8 +71,11 @@ def check(spec: Spec, as_json: JsonFlag = False) -> None:
     out.print(f"Sequence-level symmetric: {answers[symmetry.sequence_level]}")
     reason = f": {symmetry.reason}" if symmetry.reason else ""
     out.print(text(f"Corpus-level symmetric: {answers[symmetry.corpus_level]}{reason}"))
+    if symmetry.witness:
+        out.print(symmetry.witness)
     if symmetry.phi:
         moved = [f"{word}→{image}" for word, image in symmetry.phi.items() if word != image]
-        out.print(text(f"φ: {' '.join(moved) or 'every word stays as it is'}"))
+        more = f" and {len(moved) - _SHOWN:,} more; --json has them all" if len(moved) > _SHOWN else ""
+        out.print(text(f"φ: {' '.join(moved[:_SHOWN]) or 'every word stays as it is'}{more}"))
     for note in corpus.notes:
         out.print(text(note, "yellow"))

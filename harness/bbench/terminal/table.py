@@ -4,23 +4,19 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from rich import box
 from rich.table import Column, Table
 from rich.text import Text
 
 from bbench.records import Record
 from bbench.summary import CellSummary, Summary
 from bbench.terminal.console import counted, out, text
-from bbench.verdicts import FEWEST_SEEDS, Estimate, Evidence
+from bbench.terminal.layout import mean_and_error, ruled
+from bbench.terminal.layout import print_trimmed as print_trimmed
+from bbench.terminal.scores import print_scores
+from bbench.verdicts import FEWEST_SEEDS, Evidence
 
 _GAUGE_HALF = 5
 _STYLES = {"left": "cyan", "right": "magenta", "mixed": "red", "asymmetric": "yellow", "balanced": "green"}
-
-
-def mean_and_error(value: Estimate) -> str:
-    if value.mean is None:
-        return "n/a"
-    return f"{value.mean:.3f}" + ("" if value.se is None else f" ± {value.se:.3f}")
 
 
 def gauge(evidence: Evidence) -> Text:
@@ -78,11 +74,14 @@ def _remarks(cell: CellSummary) -> Iterator[Text]:
         )
 
 
-def _print_corpus(cells: Sequence[CellSummary]) -> None:
+def _print_corpus(cells: Sequence[CellSummary], versions: int) -> None:
     first = cells[0].first
     facts = first.corpus_facts
     training = f"up to {counted(first.epochs, 'epoch')}" if first.epochs else "untrained"
     out.print(text(first.corpus, "bold") + Text(f" · {training} · {first.engine} engine"))
+    if versions > 1:
+        changed = f"Its file changed between runs. This is content {first.provenance.corpus_hash[:8]}"
+        out.print(text(f"{changed}, one of {versions}, used on {first.provenance.finished_at}.", "yellow"))
     if not facts.symmetric:
         standing = "may not be" if facts.symmetric is None else "is not"
         consequence = "A lean here may come from the data, so it is left out of the overall verdict."
@@ -90,10 +89,9 @@ def _print_corpus(cells: Sequence[CellSummary]) -> None:
     for note in facts.notes:
         out.print(text(note, "yellow"))
 
-    headings = ("Seeds", "LLP", "Colless", "left  right", "Verdict")
-    columns = [Column("Parser", overflow="fold"), *(Column(heading, no_wrap=True) for heading in headings)]
-    columns[1].justify = "right"
-    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    table = ruled("Parser", "Seeds", "LLP", "Colless", "left  right", "Verdict")
+    table.columns[1].justify = "right"
+    labels = []
     details = Table.grid(Column(no_wrap=True), Column(overflow="fold"), padding=(0, 2))
     repeats = Counter(cell.first.plugin for cell in cells)
     alike = Counter((cell.first.plugin, _settings(cell.first, False)) for cell in cells)
@@ -103,6 +101,7 @@ def _print_corpus(cells: Sequence[CellSummary]) -> None:
         settings = _settings(cell.first, alike[name, _settings(cell.first, False)] > 1)
         numbers[name] += 1
         label = text(f"{name} #{numbers[name]}" if repeats[name] > 1 else name)
+        labels.append(label)
         seeds = f"{cell.seeds}/{cell.seeds + len(cell.errors)}" if cell.errors else str(cell.seeds)
         means = (mean_and_error(cell.metrics[metric]) for metric in ("llp", "colless"))
         table.add_row(label, seeds, *means, gauge(cell.evidence), _verdict(cell.evidence.verdict))
@@ -113,6 +112,8 @@ def _print_corpus(cells: Sequence[CellSummary]) -> None:
     out.print()
     print_trimmed(details)
     out.print()
+    if facts.gold:
+        print_scores(cells, labels, facts.gold)
 
 
 def _print_overall(summary: Summary) -> None:
@@ -127,21 +128,17 @@ def _print_overall(summary: Summary) -> None:
     out.print()
 
 
-def print_trimmed(table: Table) -> None:
-    """Print a table with no padding at the ends of its lines."""
-    for segments in out.render_lines(table, pad=False):
-        line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
-        line.rstrip()
-        out.print(line)
-
-
 def print_summary(summary: Summary) -> None:
-    def section(cell: CellSummary) -> tuple[str, int, str]:
-        return cell.first.provenance.corpus_hash, cell.first.epochs, cell.first.engine
+    def section(cell: CellSummary) -> tuple[str, str, int, str]:
+        return cell.first.corpus, cell.first.provenance.corpus_hash, cell.first.epochs, cell.first.engine
 
-    for _, cells in groupby(summary.cells, section):
-        _print_corpus(list(cells))
-    if len(summary.cells) > len(summary.parsers):
+    contents = {(cell.first.corpus, cell.first.provenance.corpus_hash) for cell in summary.cells}
+    versions = Counter(spec for spec, _ in contents)
+    for (spec, *_), cells in groupby(summary.cells, section):
+        _print_corpus(list(cells), versions[spec])
+    if len(summary.cells) > len(summary.parsers) and any(
+        parser.symmetric_corpora for parser in summary.parsers
+    ):
         _print_overall(summary)
     out.print("LLP runs from 0 (fully left-branching) to 1 (fully right); no bias gives 0.5.", style="dim")
     out.print("Colless runs from 0 (even) to 1 (lopsided). ± is one standard error over seeds.", style="dim")

@@ -1,0 +1,61 @@
+"""`bbench measure`"""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from bbench.commands import JsonFlag
+from bbench.errors import UsageError
+
+
+class TreeFormat(StrEnum):
+    labelled = "labelled"
+    bare = "bare"
+    lists = "lists"
+
+
+class Punctuation(StrEnum):
+    keep = "keep"
+    drop = "drop"
+
+
+def measure(
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="Treebanks, or any parser's trees.")],
+    gold: Annotated[Path | None, Option(metavar="FILE", help="Add F1 against these trees.")] = None,
+    punctuation: Annotated[Punctuation, Option(help="Whether marks count as words.")] = Punctuation.keep,
+    max_length: Annotated[int | None, Option(min=3, metavar="N", help="Leave out longer trees.")] = None,
+    form: Annotated[
+        TreeFormat | None, Option("--format", help="How to read the files. Default: by their look.")
+    ] = None,
+    gold_format: Annotated[TreeFormat | None, Option(help="The same for --gold.")] = None,
+    figure: Annotated[
+        Path | None, Option("--plot", metavar="FILE", help="Draw the distributions: .png, .svg or .pdf.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Print the shape of trees from any treebank or parser."""
+    from bbench.terminal.console import print_json, say
+    from bbench.terminal.measurement import print_measurements
+    from bbench.treebanks.measuring import measure_stream
+    from bbench.treebanks.reader import Reader
+
+    if figure and figure.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise UsageError(f"Cannot draw to {figure}. Give --plot a name that ends in .png, .svg or .pdf.")
+    measurements = []
+    for file in files:
+        trees = Reader(file, form.value if form else None, "--format ")
+        reference = (
+            Reader(gold, gold_format.value if gold_format else None, "--gold-format ") if gold else None
+        )
+        measurements.append(measure_stream(trees, reference, punctuation.value, max_length))
+    if as_json:
+        print_json([measured.as_json() for measured in measurements])
+    else:
+        print_measurements(measurements)
+    if figure:
+        from bbench.treebanks.plot import plot
+
+        plot(measurements, figure)
+        say(f"Wrote {figure}")

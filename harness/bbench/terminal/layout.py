@@ -1,0 +1,36 @@
+"""What the tables of runs, scores and measurements share."""
+
+from rich import box
+from rich.console import JustifyMethod
+from rich.table import Column, Table
+from rich.text import Text
+
+from bbench.terminal.console import out
+from bbench.verdicts import Estimate
+
+
+def mean_and_error(value: Estimate) -> str:
+    if value.mean is None:
+        return "n/a"
+    return f"{value.mean:z.3f}" + ("" if value.se is None else f" ± {value.se:.3f}")
+
+
+def ruled(name: str, *headings: str, justify: JustifyMethod = "left") -> Table:
+    """A table whose first column gives way when the terminal is narrow."""
+    columns = [Column(heading, no_wrap=True, justify=justify) for heading in headings]
+    return Table(
+        Column(name, overflow="fold"),
+        *columns,
+        box=box.SIMPLE_HEAD,
+        show_edge=False,
+        pad_edge=False,
+        collapse_padding=True,
+    )
+
+
+def print_trimmed(table: Table) -> None:
+    """Print a table with no padding at the ends of its lines."""
+    for segments in out.render_lines(table, pad=False):
+        line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
+        line.rstrip()
+        out.print(line)

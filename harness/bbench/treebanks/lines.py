@@ -1,0 +1,45 @@
+"""A user's file as numbered lines, within the stated limits."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from bbench.errors import UsageError
+
+MAX_FILE_BYTES = 10**9
+MAX_LINE_CHARACTERS = 10**7
+MAX_WORDS = 10_000
+
+Line = tuple[int, str]
+
+
+class BadLine(Exception):
+    """A fault at a line. Whoever opened the file adds its name."""
+
+    def __init__(self, line: int, message: str) -> None:
+        super().__init__(f"line {line}: {message}")
+
+
+def check_length(line: int, words: int) -> None:
+    if words > MAX_WORDS:
+        raise BadLine(line, f"a sentence has over {MAX_WORDS:,} words, the limit. Split or remove it.")
+
+
+def numbered_lines(path: Path) -> Iterator[Line]:
+    not_utf8 = UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.")
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise UsageError(f"{path} is over {MAX_FILE_BYTES // 10**9} GB, the limit. Use a part of it.")
+        with path.open(encoding="utf-8-sig") as file:
+            for number, line in enumerate(iter(partial(file.readline, MAX_LINE_CHARACTERS + 1), ""), 1):
+                if "\0" in line:
+                    raise not_utf8
+                if len(line) > MAX_LINE_CHARACTERS:
+                    raise BadLine(
+                        number, f"it has over {MAX_LINE_CHARACTERS:,} characters. Put one sentence on a line."
+                    )
+                yield number, line.removeprefix("\ufeff")  # files joined with `cat` keep their marks
+    except UnicodeDecodeError:
+        raise not_utf8 from None
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from None

@@ -1,0 +1,45 @@
+"""Sentences with no trees: plain text and CoNLL-U."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
+from bbench.treebanks.lines import BadLine, Line, check_length
+from bbench.treebanks.parse import Parse
+
+_CONLLU_ID = re.compile(r"\d{1,9}([-.]\d+)?")
+
+
+def read_text(lines: Iterable[Line]) -> Iterator[Parse]:
+    for number, line in lines:
+        if words := tuple(line.split()):
+            check_length(number, len(words))
+            yield Parse(words, ("",) * len(words), None, number)
+
+
+def read_conllu(lines: Iterable[Line]) -> Iterator[Parse]:
+    """The syntactic words: a multiword range (1-2) and an empty node (8.1) are not among them."""
+    for _, block in groupby(lines, lambda line: not line[1].strip()):
+        words: list[str] = []
+        tags: list[str] = []
+        start = 0
+        for number, line in block:
+            if not line.strip() or line.lstrip().startswith("#"):
+                continue
+            fields = line.strip().split("\t")
+            if len(fields) != 10 or not _CONLLU_ID.fullmatch(fields[0]) or not fields[1]:
+                raise BadLine(number, "a CoNLL-U line is a number, a word and 8 more fields, between tabs.")
+            if not fields[0].isdecimal():
+                continue
+            if int(fields[0]) != len(words) + 1:
+                raise BadLine(
+                    number,
+                    f"word {fields[0]} stands where word {len(words) + 1} should. "
+                    "Number the words from 1, and put a blank line between sentences.",
+                )
+            start = start or number
+            words.append(fields[1])
+            tags.append(fields[3])
+            check_length(start, len(words))
+        if words:
+            yield Parse(tuple(words), tuple(tags), None, start)
