@@ -1,14 +1,31 @@
 """`bbench fidelity`"""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
 
 from bbench.commands import JsonFlag
 from bbench.commands.run import _options
+from bbench.errors import UsageError
+
+if TYPE_CHECKING:
+    from bbench.plan import Cell
 
 MOST_SEEDS = 1000
+
+
+def _plan(plugins: list[str] | None, corpus: str, settings: list[str]) -> "list[Cell]":
+    from bbench.experiment import Experiment
+    from bbench.plan import plan
+    from bbench.registry import load_plugin
+
+    for name in plugins or []:
+        if load_plugin(name).parser.fidelity is None:
+            raise UsageError(f"{name} has no authors' code to be compared with. Choose another --plugin.")
+    return plan(
+        Experiment().overridden(_options(settings), plugins=plugins, corpora=[corpus], engine="native")
+    )
 
 
 def fidelity(
@@ -35,22 +52,19 @@ def fidelity(
 
     It needs the authors' repositories, as the upstream engine does, and runs on one core of the CPU.
     """
+    cells = _plan(plugin, corpus or "ngram:L=20,M=8", settings or [])
+
     import torch
 
-    from bbench.experiment import Experiment
     from bbench.fidelity import report, suite
     from bbench.fidelity.replay import Authors
-    from bbench.plan import plan
     from bbench.registry import load_plugin
     from bbench.terminal.console import print_json, say
     from bbench.upstream.checkout import checkout
 
     torch.set_num_threads(1)
-    experiment = Experiment().overridden(
-        _options(settings or []), plugins=plugin, corpora=[corpus or suite.PAPER_CORPUS], engine="native"
-    )
     work = []  # everything that can be refused is refused before any training
-    for cell in plan(experiment):
+    for cell in cells:
         parser = load_plugin(cell.plugin).parser
         named = corpus or settings
         cases = (
@@ -62,7 +76,8 @@ def fidelity(
 
     everything, parsers = [], []
     for authors, commit, cases in work:
-        name, outcomes = authors.parser.name, []
+        name = authors.parser.name
+        outcomes: list[suite.Outcome] = []
         for number, case in enumerate(cases, 1):
             say(f"{name} {number}/{len(cases)}: level {case.level}, {case.name}", "dim")
             outcomes += suite.compare(authors, case, seeds)

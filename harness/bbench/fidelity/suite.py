@@ -8,7 +8,6 @@ from typing import Any
 import torch
 
 from bbench.corpus import Corpus
-from bbench.errors import UsageError
 from bbench.fidelity.agreement import agreement
 from bbench.fidelity.cases import Case, sample
 from bbench.fidelity.checks import Check
@@ -39,8 +38,7 @@ class Outcome:
 
 
 def counterpart_of(parser: Parser) -> Counterpart:
-    if parser.fidelity is None or parser.upstream is None:
-        raise UsageError(f"{parser.name} has no authors' code to be compared with. Choose another --plugin.")
+    assert parser.fidelity
     return import_module(parser.fidelity).COUNTERPART
 
 

@@ -121,7 +121,7 @@ class Patcher(ExitStack):
     def _owns(self, module: object) -> bool:
         members = getattr(module, "__dict__", {})  # not getattr: some of torch's modules answer to any name
         places = [members["__file__"]] if members.get("__file__") else members.get("__path__") or []
-        return any(Path(place).is_relative_to(self.checkout) for place in places)
+        return any(f"{place}/".startswith(f"{self.checkout}/") for place in places)
 
     def _forget_modules(self) -> None:
         for name in [name for name, module in list(sys.modules.items()) if self._owns(module)]:

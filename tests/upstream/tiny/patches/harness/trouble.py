@@ -11,7 +11,9 @@ import time
 def apply(session):
     def hang():
         helper = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(120)"])
-        session.emit({"event": "note", "pids": [os.getpid(), helper.pid], "scratch": str(session.scratch)})
+        where = {"pids": [os.getpid(), helper.pid], "scratch": str(session.scratch)}
+        session.emit({"event": "note", "text": "", **where})
+        print("tiny: hanging")
         time.sleep(120)
 
     def look_around():
