@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from bbench.commands import corpus, plugin, results, run
+from bbench.commands import corpus, fidelity, measure, plugin, results, run
 from bbench.errors import BbenchError, UsageError
 
 app = typer.Typer(
@@ -21,6 +21,8 @@ app = typer.Typer(
 app.command()(run.run)
 app.command()(results.summary)
 app.command()(results.export)
+app.command()(measure.measure)
+app.command()(fidelity.fidelity)
 app.add_typer(corpus.app, name="corpus")
 app.add_typer(plugin.app, name="plugin")
 

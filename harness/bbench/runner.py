@@ -75,7 +75,7 @@ def _runtime(plugin: str, engine: str, device: str, say: Callable[[str], None]) 
 def _split(cell: Cell, seeds: Sequence[int], device: str, fewest: int) -> list[tuple[int, ...]]:
     """Even batches that fit the memory budget, and enough of them to keep the workers busy."""
     largest = 1
-    if cell.engine == "native" and load_plugin(cell.plugin).batched:
+    if cell.engine == "native" and cell.load().batched:
         largest = max(1, min(MOST_SEEDS[device], BATCH_MEMORY // max(cell.cost.memory, 1)))
     count = min(len(seeds), fewest * ceil(len(seeds) / largest / fewest))
     return [tuple(seeds[len(seeds) * at // count : len(seeds) * (at + 1) // count]) for at in range(count)]
@@ -85,13 +85,13 @@ def batches(
     standings: Sequence[Standing], store: Store, resources: Resources, say: Callable[[str], None]
 ) -> list[Batch]:
     unfinished = [standing for standing in standings if standing.missing]
-    engines = dict.fromkeys((standing.cell.plugin, standing.cell.engine) for standing in unfinished)
+    engines = dict.fromkeys((standing.cell.source, standing.cell.engine) for standing in unfinished)
     runtimes = {key: _runtime(*key, resources.device, say) for key in engines}
     total = sum(standing.cell.cost.epoch_seconds * len(standing.missing) for standing in unfinished)
     work = []
     for cell, missing in ((standing.cell, standing.missing) for standing in unfinished):
         share = cell.cost.epoch_seconds * len(missing) / total if total else 1
-        runtime = runtimes[cell.plugin, cell.engine]
+        runtime = runtimes[cell.source, cell.engine]
         for seeds in _split(cell, missing, resources.device, max(1, ceil(share * resources.workers))):
             work.append(
                 Batch(

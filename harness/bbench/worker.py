@@ -16,7 +16,6 @@ from bbench.batch import Batch
 from bbench.errors import BbenchError
 from bbench.ledger import Ledger
 from bbench.records import Record
-from bbench.registry import load_plugin
 from bbench.training import train_native
 from bbench.training_upstream import train_upstream
 
@@ -52,7 +51,7 @@ def train(batch: Batch, send: Callable[[Message], None]) -> None:
         if batch.runtime:
             train_upstream(batch.runtime, batch, ledgers[0], progress)
         else:
-            train_native(load_plugin(batch.cell.plugin), batch, ledgers, progress)
+            train_native(batch.cell.load(), batch, ledgers, progress)
     except Exception as fault:
         error = str(fault)
         if not isinstance(fault, BbenchError):

@@ -22,6 +22,7 @@ def bbench_describe() -> Parser:
         upstream=UPSTREAM,
         check=limits.check,
         cost=limits.cost,
+        packing=limits.packing,
         fidelity="bbench_diora.fidelity",
         default=True,
     )

@@ -1,6 +1,7 @@
 """What DIORA can make of a corpus, and roughly what that costs."""
 
 from collections import Counter
+from collections.abc import Hashable
 
 from bbench import Corpus, Cost, UsageError
 from bbench_diora.options import DioraOptions
@@ -35,6 +36,11 @@ def check(corpus: Corpus, options: DioraOptions) -> list[str]:
     elif not batches and long < len(corpus.train):
         notes.append("DIORA skips sentences of 2 words or fewer; use longer ones (a larger M).")
     return notes
+
+
+def packing(corpus: Corpus, options: DioraOptions) -> Hashable:
+    """Corpora with the same batches of each length can share a batch of seeds."""
+    return frozenset(_batches(corpus, options).items())
 
 
 def cost(corpus: Corpus, options: DioraOptions) -> Cost:

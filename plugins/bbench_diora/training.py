@@ -17,10 +17,12 @@ from bbench.native import (
     Weights,
     by_length,
     clip_,
+    fused,
     lockstep,
     parse_by_length,
 )
-from bbench_diora import model
+from bbench_diora import model, rest
+from bbench_diora.fused import constant_loss, reconstruction_loss
 from bbench_diora.limits import SHORTEST
 from bbench_diora.options import DioraOptions
 
@@ -41,7 +43,11 @@ class Diora:
         self.draws = Draws.for_runs(runs)
         initial = [model.initial_weights(run.rng("weights"), words, self.options) for run in runs]
         self.population = Population(initial, self.run.device, dtype)
-        self.adam = Adam(self.population.values)
+        self.fused = fused.wanted(self.run.device)
+        # On the fused path each seed has its own optimiser, so that one can come to rest before the others.
+        self.adams = [Adam(own) for own in self.population.values.split(1 if self.fused else len(runs))]
+        self.resting = [False] * len(runs)
+        self._still = [False] * len(runs)  # the last step moved no weight
 
     def epoch_batches(self, row: int) -> list[Ids]:
         """One seed's next epoch: new batches of one length each, in a new order, with no partial ones."""
@@ -52,19 +58,53 @@ class Diora:
             batches += list(alike[chosen].reshape(-1, size, alike.shape[1]))
         return [batches[at] for at in rng.permutation(len(batches))]
 
+    def _negatives(self) -> Tensor:
+        return self.draws.distinct("negatives", self.options.negatives, self.negative_weights)
+
     def gradient(self, batches: Sequence[Ids]) -> tuple[Tensor, Tensor]:
-        negatives = self.draws.distinct("negatives", self.options.negatives, self.negative_weights)
+        negatives = self._negatives()
 
         def loss(weights: Weights, ids: Tensor, rows: Rows) -> Tensor:
             return model.reconstruction_loss(weights, ids, negatives[rows], self.options.margin)
 
+        def fused_loss(seed: fused.Seed, row: int) -> float:
+            return reconstruction_loss(seed, batches[row], negatives[row].numpy(), self.options.margin)
+
+        if self.fused:
+            return fused.gradient(self.population, self.draws, fused_loss)
         return self.population.gradient(batches, loss)
 
-    def step(self, batches: Sequence[Ids]) -> Tensor:
-        loss, gradient = self.gradient(batches)
-        self.draws.advance()
+    def _update(self, adam: Adam, gradient: Tensor) -> None:
         clip_(gradient, self.options.clip)
-        self.adam.step(gradient, self.options.lr)
+        adam.step(gradient, self.options.lr)
+
+    def _step_alone(self, row: int, batch: Ids, negatives: Ids) -> float:
+        options, adam = self.options, self.adams[row]
+        if self.resting[row]:
+            return constant_loss(batch, negatives, options.margin)
+        gradient, before = torch.zeros_like(adam.values), adam.values.clone()
+        seed = fused.Seed(self.population, row, gradient[0], self.draws)
+        loss = reconstruction_loss(seed, batch, negatives, options.margin)
+        self._update(adam, gradient)
+        was_still = self._still[row]
+        self._still[row] = (
+            adam.steps >= rest.EARLIEST_STEP and adam.values.equal(before) and not gradient.any()
+        )
+        if self._still[row] and not was_still:
+            self.resting[row] = rest.every_margin_is_met(
+                seed, self.sentences[row], options.batch_size, options.margin
+            )
+        return loss
+
+    def step(self, batches: Sequence[Ids]) -> Tensor:
+        if self.fused:
+            with np.errstate(all="ignore"):  # a NaN shows in the loss
+                losses = list(map(self._step_alone, range(len(batches)), batches, self._negatives().numpy()))
+            loss = self.population.values.new_tensor(losses)
+        else:
+            loss, gradient = self.gradient(batches)
+            self._update(self.adams[0], gradient)
+        self.draws.advance()
         return loss
 
     def checkpoints(self) -> Iterator[Checkpoint]:

@@ -1,6 +1,9 @@
 """What PRPN can make of a corpus, and roughly what that costs."""
 
-from bbench import Corpus, Cost
+from collections import Counter
+from collections.abc import Hashable
+
+from bbench import Corpus, Cost, UsageError
 from bbench_prpn.options import PrpnOptions
 
 
@@ -9,7 +12,18 @@ def check(corpus: Corpus, options: PrpnOptions) -> list[str]:
         return [
             f"The corpus does not fill a batch of {options.batch_size}; lower it with --set batch_size=N."
         ]
+    if len(corpus.train) < options.min_count:
+        raise UsageError(
+            f"With fewer than {options.min_count} training sentences, PRPN's start and end marks become "
+            f"the unknown word. Lower that with --set prpn.min_count={len(corpus.train)}."
+        )
     return []
+
+
+def packing(corpus: Corpus, options: PrpnOptions) -> Hashable:
+    """Corpora with as many batches and the same known words can share a batch of seeds."""
+    counts = Counter(word for sentence in corpus.train for word in sentence.ids)
+    return len(corpus.train), frozenset(word for word, count in counts.items() if count >= options.min_count)
 
 
 def cost(corpus: Corpus, options: PrpnOptions) -> Cost:

@@ -18,10 +18,12 @@ from bbench.native import (
     Weights,
     clip_,
     frequent_ids,
+    fused,
     lockstep,
     parse_by_length,
 )
 from bbench_prpn import model
+from bbench_prpn.fused import next_word_loss
 from bbench_prpn.options import PrpnOptions
 
 
@@ -50,6 +52,7 @@ class Prpn:
         self.population = Population(initial, device, dtype)
         self.statistics = Population([model.initial_statistics(options)] * len(runs), device, dtype)
         self.adam = Adam(self.population.values, betas=(0, 0.999), eps=1e-9)
+        self.fused = fused.wanted(device)
 
         self.rate = torch.full((len(runs), 1), options.lr, dtype=torch.float64, device=device)
         self.loss_to_beat, self.lowest_loss = torch.full_like(self.rate, inf), torch.full_like(self.rate, inf)
@@ -72,6 +75,12 @@ class Prpn:
             standardise = partial(model.standardise_batch, self.statistics.named(), rows)
             return model.next_word_loss(weights, batch, self.options, standardise, self.draws.of(rows))
 
+        def fused_loss(seed: fused.Seed, row: int) -> float:
+            statistics = {name: own[row].numpy() for name, own in self.statistics.named().items()}
+            return next_word_loss(seed, statistics, batches[row], self.options)
+
+        if self.fused:
+            return fused.gradient(self.population, self.draws, fused_loss)
         return self.population.gradient(batches, loss)
 
     def step(self, batches: Sequence[Ids]) -> Tensor:

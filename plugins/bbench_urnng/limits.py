@@ -1,5 +1,9 @@
 """What URNNG can make of a corpus, and roughly what that costs."""
 
+from collections import Counter
+from collections.abc import Hashable
+from itertools import chain
+
 from bbench import Corpus, Cost, UsageError
 from bbench_urnng.options import POSITIONS, UrnngOptions
 
@@ -19,6 +23,13 @@ def check(corpus: Corpus, options: UrnngOptions) -> list[str]:
     ):
         notes.append("URNNG skips one-word sentences; use longer ones (a larger M).")
     return notes
+
+
+def packing(corpus: Corpus, options: UrnngOptions) -> Hashable:
+    """Corpora with the same lengths and the same known words can share a batch of seeds."""
+    kept = [sentence.ids for sentence in corpus.train if len(sentence) <= options.max_length]
+    known = (word for word, count in Counter(chain(*kept)).items() if count >= options.min_count)
+    return frozenset(Counter(map(len, kept)).items()), frozenset(known)
 
 
 def cost(corpus: Corpus, options: UrnngOptions) -> Cost:

@@ -1,7 +1,7 @@
 """URNNG's objective and training loop, for many seeds at once."""
 
 from collections.abc import Iterator, Sequence
-from math import inf
+from math import inf, nan
 
 import numpy as np
 import torch
@@ -13,14 +13,16 @@ from bbench.native import (
     Draws,
     Ids,
     Population,
+    Rows,
     Weights,
     by_length,
     clip_,
     frequent_ids,
+    fused,
     lockstep,
     parse_by_length,
 )
-from bbench_urnng import generative, inference
+from bbench_urnng import fused_generative, fused_inference, generative, inference
 from bbench_urnng.crf import TreeCrf, viterbi
 from bbench_urnng.options import UrnngOptions
 
@@ -60,6 +62,7 @@ class Urnng:
         self.action, self.q = self.population.columns("action"), self.population.columns("q.")
         self.q_adam = Adam(self.population.values[:, self.q])
 
+        self.fused = fused.wanted(self.run.device)
         self.epoch = 1
         self.rate_factor = torch.ones(len(runs), 1, dtype=torch.float64, device=self.run.device)
         self.decaying = torch.zeros_like(self.rate_factor, dtype=torch.bool)
@@ -86,11 +89,16 @@ class Urnng:
 
     def loss(self, weights: Weights, ids: Tensor, kappa: Tensor, draws: Draws) -> Tensor:
         """[seed]: minus the batch's mean objective. κ is [seed, 1]."""
-        with torch.set_grad_enabled(self.q_learns):
-            q = TreeCrf(inference.span_scores(weights, ids, self.options.dropout, draws))
+        q = self._q(weights, ids, draws)
         trees = self.sample_trees(q, draws)
         log_p_words, log_p_actions = generative.log_likelihoods(weights, ids, trees, self.options, draws)
-        f = log_p_words + kappa[..., None] * log_p_actions
+        return self._loss_given(log_p_words + kappa[..., None] * log_p_actions, q, trees, kappa)
+
+    def _q(self, weights: Weights, ids: Tensor, draws: Draws) -> TreeCrf:
+        with torch.set_grad_enabled(self.q_learns):
+            return TreeCrf(inference.span_scores(weights, ids, self.options.dropout, draws))
+
+    def _loss_given(self, f: Tensor, q: TreeCrf, trees: Tensor, kappa: Tensor) -> Tensor:
         objective = f.mean(-1)
         if self.q_learns:
             others = (f.sum(-1, keepdim=True) - f) / (self.options.samples - 1)
@@ -98,8 +106,40 @@ class Urnng:
             objective = objective + kappa * q.entropy() + score_function
         return -objective.mean(-1) + 0 * q.log_partition.detach().sum(-1)  # a NaN in q must show in the loss
 
+    def _fused_gradient(self, batches: Sequence[tuple[Ids, float]]) -> tuple[Tensor, Tensor]:
+        """The generative model's gradient is by hand. While q learns, its own is by autograd."""
+        options = self.options
+
+        def frozen_loss(seed: fused.Seed, row: int) -> float:
+            ids, kappa = batches[row]
+            trees, sound = fused_inference.sample_trees(seed, ids, options)
+            return (
+                -float(fused_generative.objective(seed, ids, trees, kappa, options).mean()) if sound else nan
+            )
+
+        if not self.q_learns:
+            return fused.gradient(self.population, self.draws, frozen_loss)
+        by_hand = torch.zeros_like(self.population.values)
+
+        def loss(weights: Weights, ids: Tensor, rows: Rows) -> Tensor:
+            [row] = np.arange(len(batches))[rows]
+            (own_ids, kappa), draws = batches[row], self.draws.of(rows)
+            trees = self.sample_trees(q := self._q(weights, ids, draws), draws)
+            seed = fused.Seed(self.population, row, by_hand[row], self.draws)
+            f = torch.from_numpy(fused_generative.objective(seed, own_ids, trees[0].numpy(), kappa, options))
+            return self._loss_given(f[None], q, trees, f.new_tensor(kappa))
+
+        losses, of_q = self.population.gradient([ids for ids, _ in batches], loss, apart=True)
+        return losses, by_hand.add_(of_q)
+
     def gradient(self, batches: Sequence[tuple[Ids, float]]) -> tuple[Tensor, Tensor]:
-        kappa = self.population.values.new_tensor([[kappa] for _, kappa in batches])
+        if self.fused:
+            with np.errstate(all="ignore"):  # a NaN shows in the loss
+                return self._fused_gradient(batches)
+        values = self.population.values
+        kappa = torch.tensor([[own] for _, own in batches], dtype=values.dtype).to(
+            values.device, non_blocking=True
+        )
         return self.population.gradient(
             [ids for ids, _ in batches],
             lambda weights, ids, rows: self.loss(weights, ids, kappa[rows], self.draws.of(rows)),
@@ -122,8 +162,10 @@ class Urnng:
         """Let the training loss [seed, 1] stand in for validation, if asked. Says which seeds are done."""
         options, epoch = self.options, self.epoch
         self.epoch += 1
-        if options.validation == "none" or epoch < 3:
-            return [False] * len(loss)  # the first two epochs have another objective
+        if options.validation == "none":
+            return [False] * len(loss)
+        if epoch < 3:  # the first two have another objective, so their losses are not compared
+            return [options.lr < options.min_lr] * len(loss)
         improved = loss < self.lowest_loss
         self.lowest_loss = torch.where(improved, loss, self.lowest_loss)
         self.parsing_weights = torch.where(improved, self.population.values, self.parsing_weights)

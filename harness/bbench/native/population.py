@@ -46,16 +46,17 @@ class Population:
         return slice(sum(sizes[: chosen[0]]), sum(sizes[: chosen[-1] + 1]))
 
     def gradient(
-        self, batches: Sequence[Ids], loss: Callable[[Weights, Tensor, Rows], Tensor]
+        self, batches: Sequence[Ids], loss: Callable[[Weights, Tensor, Rows], Tensor], apart: bool = False
     ) -> tuple[Tensor, Tensor]:
         """Each seed's loss [seed] and gradient [seed, weight] on its own batch of sentences.
 
         Seeds whose batches have one shape go through `loss(weights, ids, rows)` together, so no seed is
-        ever padded to suit another. `rows` says which seeds those are.
+        ever padded to suit another. `rows` says which seeds those are. With `apart` they go one by one,
+        which keeps even the rounding of a seed independent of the others.
         """
-        alike = defaultdict(list)
+        alike: defaultdict[object, list[int]] = defaultdict(list)
         for row, batch in enumerate(batches):
-            alike[batch.shape].append(row)
+            alike[row if apart else batch.shape].append(row)
         losses, gradients = self.values.new_empty(len(self)), None
         for members in alike.values():
             rows = slice(None) if len(alike) == 1 else members

@@ -1,0 +1,159 @@
+"""Element-wise work fused by Numba, which needs no C compiler. Arrays are contiguous, float32 or float64.
+
+Numba caches each compiled function beside its file, and notices edits to that file alone.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.extending import overload
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Function = TypeVar("Function", bound=Callable[..., Any])
+_ROUNDING_ONLY = {"contract", "reassoc", "nsz"}  # unlike full fast-math, these keep NaN and infinity
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function on its first call."""
+    return cast(Function, numba.njit(cache=True, error_model="numpy", fastmath=_ROUNDING_ONLY)(function))
+
+
+def _tanh(x: Any) -> Any:
+    return math.tanh(x)
+
+
+def _tanh32(x: Any) -> Any:
+    """A minimax rational fit, within a few units in the last place. Unlike libm's, it vectorises."""
+    f = np.float32
+    x = f(9) if x > f(9) else x
+    x = f(-9) if x < f(-9) else x
+    z = x * x
+    above = f(1) + z * (
+        f(0.133839804) + z * (f(3.4989962e-3) + z * (f(2.06612646e-5) + z * f(1.34198249e-8)))
+    )
+    below = f(1) + z * (
+        f(0.467173019) + z * (f(2.58902068e-2) + z * (f(3.29103858e-4) + z * f(7.80473057e-7)))
+    )
+    return x * above / below
+
+
+@overload(_tanh, jit_options={"error_model": "numpy", "fastmath": {"contract"}})
+def _choose_tanh(x: Any) -> Any:
+    return _tanh32 if x == numba.float32 else _tanh
+
+
+@kernel
+def tanh(x: Array, out: Array) -> None:
+    flat, flat_out = x.reshape(-1), out.reshape(-1)
+    for at in range(len(flat)):
+        flat_out[at] = _tanh(flat[at])
+
+
+@kernel
+def activate(gates: Array, more: Array, bias: Array, slope: Array) -> None:
+    """Add `more` and the bias to gates [row, gate], then take a sigmoid where slope is ½ and tanh where 1."""
+    one = gates.dtype.type(1)
+    for row in range(gates.shape[0]):
+        for k in range(gates.shape[1]):
+            x = gates[row, k] + more[row, k] + bias[k]
+            gates[row, k] = slope[k] * _tanh(slope[k] * x) + (one - slope[k])
+
+
+@kernel
+def new_cell(gates: Array, earlier: Array, c: Array) -> None:
+    """gates [row, gate, hidden] are input, a forget gate for each of earlier [child, row, hidden], output and
+    candidate."""
+    for row in range(c.shape[0]):
+        for k in range(c.shape[1]):
+            c[row, k] = gates[row, 0, k] * gates[row, -1, k]
+        for child in range(earlier.shape[0]):
+            for k in range(c.shape[1]):
+                c[row, k] += gates[row, 1 + child, k] * earlier[child, row, k]
+
+
+@kernel
+def new_cell_back(gates: Array, earlier: Array, d_c: Array, d_earlier: Array) -> None:
+    """Replace every gate but the output gate with the gradient of its pre-activation."""
+    one = gates.dtype.type(1)
+    for row in range(d_c.shape[0]):
+        opening, candidate = gates[row, 0], gates[row, -1]
+        for k in range(d_c.shape[1]):
+            i, u, d = opening[k], candidate[k], d_c[row, k]
+            opening[k], candidate[k] = d * u * i * (one - i), d * i * (one - u * u)
+        for child in range(earlier.shape[0]):
+            for k in range(d_c.shape[1]):
+                f = gates[row, 1 + child, k]
+                d_earlier[child, row, k] = d_c[row, k] * f
+                gates[row, 1 + child, k] = d_c[row, k] * f * (one - f) * earlier[child, row, k]
+
+
+@kernel
+def emit(gates: Array, c: Array, squashed: Array, h: Array) -> None:
+    """h = output gate · tanh(c). The tanh is kept in `squashed` for the way back."""
+    tanh(c, squashed)
+    for row in range(h.shape[0]):
+        for k in range(h.shape[1]):
+            h[row, k] = gates[row, -2, k] * squashed[row, k]
+
+
+@kernel
+def emit_back(gates: Array, squashed: Array, d_h: Array, d_c: Array) -> None:
+    """Add to d_c, and replace the output gate with the gradient of its pre-activation."""
+    one = gates.dtype.type(1)
+    for row in range(d_h.shape[0]):
+        for k in range(d_h.shape[1]):
+            o, t, d = gates[row, -2, k], squashed[row, k], d_h[row, k]
+            d_c[row, k] += d * o * (one - t * t)
+            gates[row, -2, k] = d * t * o * (one - o)
+
+
+@kernel
+def add_rows(table: Array, index: Array, rows: Array) -> None:
+    """table[index] += rows, with repeated indices each counted."""
+    for at in range(rows.shape[0]):
+        target = index[at]
+        for k in range(rows.shape[1]):
+            table[target, k] += rows[at, k]
+
+
+@kernel
+def column_sums(x: Array, out: Array) -> None:
+    """out += x.sum(axis=0)"""
+    for row in range(x.shape[0]):
+        for k in range(x.shape[1]):
+            out[k] += x[row, k]
+
+
+@kernel
+def _mix(z: Any) -> Any:
+    z = (z ^ z >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ z >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return z ^ z >> np.uint64(31)
+
+
+@kernel
+def random_words(key: int, count: int) -> Array:
+    """The bits of `Draws.words`, for one seed's key combined with a name."""
+    words, state = np.empty(count, np.uint64), _mix(np.uint64(key))
+    for at in range(count):
+        state += np.uint64(0x9E3779B97F4A7C15)
+        words[at] = _mix(state)
+    return words
+
+
+@kernel
+def mask_from_bits(octets: Array, out: Array) -> None:
+    for at in range(len(octets)):
+        for bit in range(8):
+            out[8 * at + bit] = 2 * (octets[at] >> bit & 1)
+
+
+@kernel
+def mask_from_integers(integers: Array, threshold: int, kept: float, out: Array) -> None:
+    high, low, least = out.dtype.type(kept), out.dtype.type(0), np.int32(threshold)
+    for at in range(len(out)):
+        out[at] = high if integers[at] >= least else low
