@@ -1,4 +1,6 @@
-"""The four hooks of a parser plugin. An implementation names only the arguments that it needs.
+"""The hooks of a parser plugin; docs/hooks.md has the reference.
+
+An implementation names only the arguments that it needs.
 
 A plugin whose `bbench_train` takes `runs` in place of `run` trains many seeds at once: its `data` is a
 list with one entry for each run, and its `bbench_parse` returns one list of trees for each run.

@@ -53,7 +53,10 @@ class Cell:
         """Fail a run whose plugin is no longer, in memory and on disk, the one that this cell names."""
         plugin = self.load()
         if _code_hash(plugin, self.engine) != self.code or fingerprint(plugin.files) != plugin.fingerprint:
-            raise RunError(f"The files of {self.plugin} changed while it ran. Repeat the command.")
+            raise RunError(
+                f"The files of {self.plugin} changed while it ran. Repeat the command. If nobody edited "
+                "them, keep the parser's output and --out apart from the plugin's own files and `sources`."
+            )
 
     @cached_property
     def id(self) -> str:
