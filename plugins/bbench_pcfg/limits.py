@@ -25,12 +25,14 @@ def cost(corpus: Corpus, options: PcfgOptions) -> Cost:
     pairs, words = (options.nonterminals + options.preterminals) ** 2, len(corpus.vocabulary)
     size = options.hidden_dim
     weights = (pairs + 2 * words + 26 * size) * (size + options.latent_dim)
-    emissions = options.preterminals * (words + 10 * size) * (options.batch_size if options.latent_dim else 1)
-    steps = {
-        n: options.batch_size * n**2 * (pairs // 2 + n * options.nonterminals) + emissions for n in lengths
-    }
+    batch, compound = options.batch_size, options.latent_dim > 0
+    emissions = options.preterminals * (words + 10 * size) * (batch if compound else 1)
+    charts = {n: batch * n**2 * (pairs // 2 + n * options.nonterminals) for n in lengths}
+
+    def step_seconds(n: int) -> float:
+        return 3.5e-9 * charts[n] + 7e-9 * (weights + emissions) + 8e-9 * compound * n * batch * size**2
+
     return Cost(
-        memory=4 * (10 * weights + 4 * max(steps.values(), default=0)),
-        epoch_seconds=0.01
-        + sum(ceil(lengths[n] / options.batch_size) * 2e-9 * (steps[n] + weights) for n in lengths),
+        memory=4 * (10 * weights + 4 * (emissions + max(charts.values(), default=0))),
+        epoch_seconds=0.01 + sum(ceil(count / batch) * step_seconds(n) for n, count in lengths.items()),
     )

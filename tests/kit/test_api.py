@@ -26,7 +26,7 @@ def test_every_hook_is_documented_with_its_arguments(sections):
     assert all(sections[title].strip() for title in documented)
 
 
-@pytest.mark.parametrize("kind", [bbench.Parser, bbench.Run, bbench.Checkpoint])
+@pytest.mark.parametrize("kind", [bbench.Parser, bbench.Run, bbench.Checkpoint, bbench.Cost])
 def test_every_field_is_documented(kind, sections):
     assert [one.name for one in fields(kind) if f"`{one.name}" not in sections[f"`{kind.__name__}`"]] == []
 

@@ -97,7 +97,9 @@ class _Checks:
             return True  # a value that is refused, or that breaks training, was not ignored
 
     def options_honoured(self) -> Result:
-        ignored, inert, untried = [], [], []
+        ignored: list[str] = []
+        inert: list[str] = []
+        untried: list[str] = []
         for key in type(self.options).model_fields:
             others = list(variations(self.options, key))
             if key in Options.model_fields or any(map(self._has_effect, others)):
