@@ -20,6 +20,8 @@ API_VERSION = 1
 
 
 def check_api(version: object) -> None:
+    if type(version) is not int:
+        raise UsageError(f"`api` must be a whole number with no quotes, such as {API_VERSION}.")
     if version != API_VERSION:
         raise UsageError(
             f"It is written for version {version!r} of the plugin API, and this bbench has version "

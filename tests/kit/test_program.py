@@ -98,6 +98,7 @@ def test_placeholders():
         ('parse = ["cat", "{x}"]\n[options]\nx = [1]', "needs a number"),
         ('parse = ["cat", "{x}"]\n[options]\nx = nan', "finite"),
         ('parse = ["cat"]\nsources = ["absent"]', "Cannot read its source"),
+        ('api = "1"\nparse = ["cat"]', "no quotes"),
         ("api = 2\nlater = true", "version 2 of the plugin API"),
         ('parse = ["cat --number"]', "missing or not executable"),
         ('parse = ["./mine.toml"]', "missing or not executable"),
