@@ -22,12 +22,12 @@ from bbench.trees import Tree
 Words = tuple[str, ...]
 _UNSPACED = 12  # a line that is one word of more characters is a sentence with no spaces
 _DROPPED = {
-    "punctuation": "punctuation marks",
-    "empty": "sentences with no word",
-    "too_long": "sentences over max_length",
-    "over_max_sentences": "training sentences over max_sentences",
-    "over_max_test": "test sentences over max_test",
-    "rare_words": "word types under min_count",
+    "punctuation": "punctuation mark{s}",
+    "empty": "sentence{s} with no word",
+    "too_long": "sentence{s} over max_length",
+    "over_max_sentences": "training sentence{s} over max_sentences",
+    "over_max_test": "test sentence{s} over max_test",
+    "rare_words": "word type{s} under min_count, now {unknown}",
 }
 
 
@@ -133,8 +133,12 @@ class Text(BaseModel):
         unknown = next(name for n in count() if (name := f"<unk{n or ''}>") not in words)
         dropped["rare_words"] = len(rare)
         if dropped := +dropped:
-            parts = (f"{what}: {dropped[key]:,}" for key, what in _DROPPED.items() if key in dropped)
-            notes.append(f"Dropped {'; '.join(parts)}" + (f", which become {unknown}." if rare else "."))
+            parts = (
+                f"{dropped[key]:,} " + what.format(s="s" * (dropped[key] > 1), unknown=unknown)
+                for key, what in _DROPPED.items()
+                if key in dropped
+            )
+            notes.append(f"Dropped: {'; '.join(parts)}.")
         if all(len(example.words) < 3 for example in test):
             notes.append("No test sentence has 3 words or more, so no tree will have a shape.")
         train_words, test_words = (

@@ -80,7 +80,7 @@ def _print_corpus(cells: Sequence[CellSummary], versions: int) -> None:
     training = f"up to {counted(first.epochs, 'epoch')}" if first.epochs else "untrained"
     out.print(text(first.corpus, "bold") + Text(f" · {training} · {first.engine} engine"))
     if versions > 1:
-        changed = f"Its file changed between runs. This is content {first.provenance.corpus_hash[:8]}"
+        changed = f"Its files differed between runs. This is content {first.provenance.corpus_hash[:8]}"
         out.print(text(f"{changed}, one of {versions}, used on {first.provenance.finished_at}.", "yellow"))
     if not facts.symmetric:
         standing = "may not be" if facts.symmetric is None else "is not"

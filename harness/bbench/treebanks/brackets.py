@@ -26,12 +26,18 @@ class Tokens(NamedTuple):
         return next(number for first, number in reversed(self.starts) if first <= at)
 
 
+def _tokens(line: str) -> list[str]:
+    if line.isprintable():  # its only space is U+0020, so the quicker way gives the same tokens
+        return line.replace("(", " ( ").replace(")", " ) ").split()
+    return _TOKEN.findall(line)
+
+
 def split_trees(lines: Iterable[Line]) -> Iterator[Tokens]:
     """Cut a file where its brackets balance. A word alone on a line is a sentence of one word."""
     tokens: list[str] = []
     depth, starts = 0, []
     for number, line in lines:
-        found = _TOKEN.findall(line)
+        found = _tokens(line.strip(" \n"))
         closes = line.count(")")
         if depth > closes:  # the tree cannot end here
             starts.append((len(tokens), number))
@@ -47,7 +53,7 @@ def split_trees(lines: Iterable[Line]) -> Iterator[Tokens]:
                         continue
                     if token == ")":
                         raise BadLine(number, "a closing bracket has no opening one. Balance the brackets.")
-                    if len(found) > 1:
+                    if len(line.split()) > 1 or len(found) > 1:
                         raise BadLine(
                             number,
                             f"{token!r:.60} stands outside any brackets. Remove it, or balance the brackets.",

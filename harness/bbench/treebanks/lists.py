@@ -9,6 +9,7 @@ import warnings
 from ast import literal_eval
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import accumulate
 
 from bbench.treebanks.lines import BadLine, Line, check_length
 from bbench.treebanks.parse import Parse, unescaped
@@ -43,6 +44,11 @@ def _tree_start(tokens: list[str], line: int) -> int:
     raise BadLine(line, 'this object has no "tree". Give one object a line, as DIORA writes them.')
 
 
+def _ends_object(tokens: list[str]) -> bool:
+    depths = list(accumulate((token == "{") - (token == "}") for token in tokens))
+    return -1 in depths and depths.index(-1) == len(tokens) - 1
+
+
 def _read(text: str, line: int) -> Parse:
     tokens = _TOKEN.findall(text)
     in_object = tokens[:1] == ["{"]
@@ -60,7 +66,7 @@ def _read(text: str, line: int) -> Parse:
             spans.append((opened.pop(), len(words)))
         if not opened:
             rest = tokens[at + 1 :]
-            if (rest[-1:] != ["}"] or rest.count("}") != rest.count("{") + 1) if in_object else rest:
+            if not _ends_object(rest) if in_object else rest:
                 break
             return Parse(tuple(words), ("",) * len(words), Tree(len(words), spans), line)
     raise BadLine(line, "the brackets do not make one tree. Give one whole tree a line.")

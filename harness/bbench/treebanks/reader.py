@@ -24,7 +24,7 @@ READINGS = {
     "conllu": "CoNLL-U",
 }
 _SAMPLE = 200  # the lines, and then the trees, that a guess rests on
-_CONLLU = re.compile(r"\d+([-.]\d+)?(\t[^\t]*){9}|# (sent_id|text) = .*")
+_CONLLU = re.compile(r"\d+([-.]\d+)?((\t[^\t]*){9}|(?=.* _)( +\S+){9})|# (sent_id|text) = .*")
 _LISTS = re.compile(r"""\{.*"tree"\s*:|\[[\[\s]*u?["'].*\]$""")
 _PRPN_PROMPT = "Input a sentences:"
 
