@@ -10,7 +10,8 @@ from functools import cache
 
 from hypothesis import strategies as st
 
-from bbench import Tree
+from bbench import Run, Sentence, Tree
+from bbench.registry import load_plugin
 
 
 class Bbench:
@@ -95,3 +96,11 @@ def binary_trees(draw):
 def any_trees(draw):
     binary = draw(binary_trees())
     return Tree(binary.length, [binary.spans[0], *(span for span in binary.spans[1:] if draw(st.booleans()))])
+
+
+def baseline_trees(name, n, seeds):
+    """One tree of n words for each seed."""
+    parse = load_plugin(name).hook.bbench_parse
+    sentences = [Sentence(("w",) * n, (0,) * n)]
+    runs = (Run(seed, None, 0) for seed in range(seeds))
+    return [parse(model=None, sentences=sentences, run=run, runs=[run])[0] for run in runs]

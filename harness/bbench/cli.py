@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from bbench.commands import corpus, fidelity, measure, plugin, results, run
+from bbench.commands import benchmark, corpus, fidelity, measure, plugin, results, run
 from bbench.errors import BbenchError, UsageError
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ app.command()(results.summary)
 app.command()(results.export)
 app.command()(measure.measure)
 app.command()(fidelity.fidelity)
+app.command()(benchmark.benchmark)
 app.add_typer(corpus.app, name="corpus")
 app.add_typer(plugin.app, name="plugin")
 

@@ -31,6 +31,7 @@ def train_upstream(runtime: Runtime, batch: Batch, ledger: Ledger, progress: Cal
                     ledger.notes.append(event["text"])
                 case "untrained":
                     ledger.begin(event["trees"])
+                    progress(0)
                 case "progress":
                     progress(len(ledger.losses) + event["fraction"])
                 case "epoch":

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import resource
 import signal
 import sys
 import threading
@@ -25,6 +26,8 @@ GRACE_SECONDS = 10  # to clean up, such as by removing a container, before being
 @dataclass(frozen=True)
 class Progress:
     epochs: float
+    cpu_seconds: float  # the whole batch's, up to the last epoch's end
+    epoch_ended: bool
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,7 @@ class Ended:
     """The batch is over. With an error, the seeds that sent no record did not finish."""
 
     error: str | None = None
+    peak_bytes: int = 0  # the most that the training process has held so far
 
 
 Message = Progress | Record | Ended
@@ -39,13 +43,14 @@ Message = Progress | Record | Ended
 
 def train(batch: Batch, send: Callable[[Message], None]) -> None:
     ledgers = [Ledger(batch, cell, seed, send) for cell, seed in batch.runs]
-    reported = 0.0
+    reported, epochs_ended = 0.0, -1
 
     def progress(epochs: float) -> None:
-        nonlocal reported
-        if time.monotonic() - reported > 0.2:
+        nonlocal reported, epochs_ended
+        before, epochs_ended = epochs_ended, max(len(ledger.losses) for ledger in ledgers)
+        if epochs_ended > before or time.monotonic() - reported > 0.2:
             reported = time.monotonic()
-            send(Progress(epochs))
+            send(Progress(epochs, sum(ledger.cpu_seconds for ledger in ledgers), epochs_ended > before))
 
     try:
         if batch.runtime:
@@ -60,7 +65,8 @@ def train(batch: Batch, send: Callable[[Message], None]) -> None:
             ledgers[0].fail(error)  # with the losses and untrained trees that it reached
         send(Ended(error))
     else:
-        send(Ended())
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN if batch.runtime else resource.RUSAGE_SELF)
+        send(Ended(peak_bytes=usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)))
 
 
 def _listen(pipe: BinaryIO, batches: SimpleQueue[Batch]) -> None:

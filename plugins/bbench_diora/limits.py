@@ -45,10 +45,12 @@ def packing(corpus: Corpus, options: DioraOptions) -> Hashable:
 
 def cost(corpus: Corpus, options: DioraOptions) -> Cost:
     batches, size = _batches(corpus, options), options.hidden_dim
-    splits = {n: options.batch_size * (n**3 - n) // 2 for n, count in batches.items() if count}
+    pairs = {n: options.batch_size * (n**3 - n) // 2 for n, count in batches.items() if count}
     weights = 2 * size * len(corpus.vocabulary) + 26 * size**2
     parsing = 5 * max(2000, max(map(len, corpus.test)) ** 2)
-    return Cost(
-        memory=4 * (8 * weights + size * (25 * max(splits.values(), default=0) + 4 * parsing)),
-        epoch_seconds=0.01 + sum(batches[n] * (5e-4 + 2e-9 * size**2 * count) for n, count in splits.items()),
-    )
+    memory = 4 * (8 * weights + size * (25 * max(pairs.values(), default=0) + 4 * parsing))
+    steps = sum(batches.values())
+    epoch = sum(batches[n] * (7e-4 * n + 5e-8 * size * count + 5e-9 * weights) for n, count in pairs.items())
+    if steps >= 100 and len(set(corpus.train)) <= 50:  # it learns these by heart, and then rests
+        return Cost(memory, epoch_seconds=6e-5 * steps, extra_seconds=300 * epoch / steps)
+    return Cost(memory, epoch_seconds=epoch)

@@ -28,10 +28,11 @@ def packing(corpus: Corpus, options: PrpnOptions) -> Hashable:
 
 def cost(corpus: Corpus, options: PrpnOptions) -> Cost:
     longest = max(map(len, corpus.train)) + 2
-    words, size = len(corpus.vocabulary), options.nhid
-    per_word = (options.nlayers + 1) * size * (40 + 4 * min(longest, options.nslots)) + 4 * words
-    weights = 2 * words * options.emsize + 12 * options.nlayers * size**2
+    words, size, layers = len(corpus.vocabulary), options.nhid, options.nlayers + 1
+    per_position = layers * size * (40 + 4 * min(longest, options.nslots)) + 4 * words
+    weights = 2 * words * options.emsize + 8 * layers * size**2
+    positions = sum(len(sentence) + 3 for sentence in corpus.train)
     return Cost(
-        memory=4 * (8 * weights + options.batch_size * longest * per_word),
-        epoch_seconds=0.01 + 4e-9 * per_word * sum(len(sentence) + 2 for sentence in corpus.train),
+        memory=4 * (8 * weights + options.batch_size * longest * per_position),
+        epoch_seconds=positions * (1.65e-8 * layers * size**1.5 + 3e-10 * words * options.emsize),
     )

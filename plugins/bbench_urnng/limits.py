@@ -33,13 +33,17 @@ def packing(corpus: Corpus, options: UrnngOptions) -> Hashable:
 
 
 def cost(corpus: Corpus, options: UrnngOptions) -> Cost:
-    lengths = [len(sentence) for sentence in corpus.train if len(sentence) <= options.max_length]
+    lengths = [len(sentence) for sentence in corpus.train if 1 < len(sentence) <= options.max_length]
     longest, words = max(lengths, default=0) + 1, len(corpus.vocabulary)
-    per_word = options.samples * (options.h_dim * (35 + 45 * options.num_layers) + 4 * words)
+    size, layers = options.h_dim, options.num_layers + 1
+    per_word = options.samples * (45 * size * layers + 4 * words)
     inference = longest**2 * (8 * options.q_dim + 2 * longest)
-    weights = words * options.w_dim + 10 * (options.num_layers + 1) * options.h_dim**2 + 20 * options.q_dim**2
+    weights = words * size + 10 * layers * size**2 + 20 * options.q_dim**2
     parsing = 8 * options.q_dim * max(2000, max(map(len, corpus.test)) ** 2)
+    word_seconds = options.samples * (1.3e-8 * layers * size**1.5 + 2e-10 * words * size)
+    epoch = sum(7.5e-5 + n * (word_seconds + 8e-8 * options.q_dim * n) for n in lengths)
     return Cost(
         memory=4 * (8 * weights + max(parsing, options.batch_size * (longest * per_word + inference))),
-        epoch_seconds=0.01 + 5e-9 * per_word * sum(lengths),
+        epoch_seconds=epoch,
+        extra_seconds=1.1 * epoch * max(options.train_q_epochs - 1, 0),  # while q learns
     )
