@@ -1,4 +1,4 @@
-# This workflow has NEVER RUN: it was written with no access to GitHub. Its two last commands have run locally.
+# This workflow has NEVER RUN: it was written with no access to GitHub.
 name: fidelity
 
 on:
