@@ -2,6 +2,7 @@
 
 import getpass
 import shutil
+import signal
 import subprocess
 import time
 from collections.abc import Callable, Sequence
@@ -56,13 +57,19 @@ def jobs_of(work: Sequence[Batch], settings: SlurmSettings, workers: int) -> lis
 
 
 def run_job(job: Sequence[Batch], workers: int) -> None:
-    """On a node. A job that was pre-empted and queued again skips what it had finished."""
+    """A job that was pre-empted and queued again skips what it had finished."""
     store = Store(job[0].root)
     cells = {(cell.plugin, cell.id) for batch in job for cell, _ in batch.runs}
     stored = [record for cell in cells for record in store.cell_records(*cell).values()]
     done = {(record.cell, record.seed) for record in stored if record.status == "ok"}
     left = [replace(b, runs=tuple(run for run in b.runs if (run[0].id, run[1]) not in done)) for b in job]
     run_batches(equipped([batch for batch in left if batch.runs], print), store, workers)
+
+
+def _on_node(job: Sequence[Batch], workers: int) -> None:
+    # submitit ignores SIGTERM, and the job would then record its dying workers as failed runs.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    run_job(job, workers)
 
 
 def log_folder(root: Path) -> Path:
@@ -121,7 +128,7 @@ def run_on_slurm(
         for first in range(0, len(jobs), settings.max_array):
             some = jobs[first : first + settings.max_array]
             try:
-                submitted = executor.map_array(run_job, some, [workers] * len(some))
+                submitted = executor.map_array(_on_node, some, [workers] * len(some))
             except FailedJobError as error:
                 refusal = f"Slurm refused the jobs: {str(error).strip()}\nCheck the --slurm settings."
                 if not arrays:
