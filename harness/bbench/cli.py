@@ -1,5 +1,6 @@
 """The `bbench` command. Each command imports what it needs when it runs, so that `--help` stays quick."""
 
+import gc
 import io
 import signal
 import sys
@@ -48,6 +49,7 @@ def _options(
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
+    gc.set_threshold(100_000)  # records are many small objects with no cycles, which the collector rescans
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's `kill` is an interruption too
     try:
         app(prog_name="bbench")

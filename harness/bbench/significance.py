@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from functools import lru_cache
+from functools import lru_cache, reduce
 from math import ceil
 
 import numpy as np
@@ -13,8 +13,9 @@ from bbench.seeding import stream
 from bbench.trees import Tree
 
 ALPHA = 0.025  # for each of the two tests, so 5% together
-_BLOCK = 2**12
+_BLOCK, _TILE = 2**12, 32  # draws and seeds at a time
 _FEWEST_DRAWS = 2**15
+_PLENTY = 1000  # flips that reach the statistic: p is then known to 3%, so drawing stops
 
 
 def draws_for(threshold: float) -> int:
@@ -22,15 +23,22 @@ def draws_for(threshold: float) -> int:
     return _BLOCK * ceil(max(_FEWEST_DRAWS, 20 / threshold) / _BLOCK)
 
 
-@lru_cache(maxsize=16)
-def _random_signs(seeds: int, block: int) -> NDArray[np.int8]:
-    return stream(block, "sign flips").integers(2, size=(_BLOCK, seeds), dtype=np.int8) * np.int8(2) - 1
+@lru_cache(maxsize=64)
+def _sign_tile(block: int, tile: int) -> NDArray[np.float64]:
+    return stream(block, f"sign flips {tile}").choice([-1.0, 1.0], size=(_TILE, _BLOCK))
 
 
-def _all_signs(seeds: int) -> Iterator[NDArray[np.int64]]:
-    for first in range(0, 2**seeds, _BLOCK):
-        codes = np.arange(first, min(first + _BLOCK, 2**seeds))
-        yield (codes[:, None] >> np.arange(seeds) & 1) * 2 - 1
+def _random_sums(d: NDArray[np.float64], draws: int) -> Iterator[NDArray[np.float64]]:
+    """Blocks [feature, draw] of the sum of d's rows under random signs, the same ones every time."""
+    for block in range(draws // _BLOCK):
+        parts = enumerate(d[first : first + _TILE] for first in range(0, len(d), _TILE))
+        yield reduce(np.add, (part.T @ _sign_tile(block, tile)[: len(part)] for tile, part in parts))
+
+
+def _all_sums(d: NDArray[np.float64]) -> Iterator[NDArray[np.float64]]:
+    for first in range(0, 2 ** len(d), _BLOCK):
+        codes = np.arange(first, min(first + _BLOCK, 2 ** len(d)))
+        yield d.T @ ((codes >> np.arange(len(d))[:, None] & 1) * 2.0 - 1)
 
 
 def sign_flip_p(d: NDArray[np.float64], draws: int) -> float:
@@ -44,12 +52,13 @@ def sign_flip_p(d: NDArray[np.float64], draws: int) -> float:
     # Flips that tie with the observed statistic must count, whatever the rounding.
     observed = np.square(d.sum(axis=0)).sum() - 1e-9 * np.square(d).sum()
     exact = 2**seeds <= draws
-    blocks = _all_signs(seeds) if exact else (_random_signs(seeds, at) for at in range(draws // _BLOCK))
-    reached = 0
-    for signs in blocks:
-        sums = signs.astype(np.float64) @ d
-        reached += int((np.einsum("ij,ij->i", sums, sums) >= observed).sum())
-    return reached / 2**seeds if exact else (reached + 1) / (draws + 1)
+    reached = tried = 0
+    for sums in _all_sums(d) if exact else _random_sums(d, draws):
+        reached += np.count_nonzero(np.einsum("ij,ij->j", sums, sums) >= observed)
+        tried += sums.shape[1]
+        if reached >= _PLENTY and not exact:
+            break
+    return float(reached / tried if exact else (reached + 1) / (tried + 1))
 
 
 def direction_p(leans: Sequence[Fraction], draws: int) -> float:
