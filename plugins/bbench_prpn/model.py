@@ -1,6 +1,7 @@
 """PRPN's equations. Sequences are [seed, position, sentence, feature]."""
 
 from collections.abc import Callable
+from itertools import accumulate
 from math import inf, sqrt
 
 import numpy as np
@@ -115,7 +116,9 @@ def gates(current: Tensor, d: Tensor, options: PrpnOptions) -> Tensor:
     gaps = (
         current[..., None] - torch.stack(_earlier(d, range(slots), fill=inf), dim=-1)
     ) / options.resolution
-    return (hardtanh(1 + gaps, 0, 1) if options.hard else sigmoid(10 * gaps + 5)).cumprod(-1)
+    factors = hardtanh(1 + gaps, 0, 1) if options.hard else sigmoid(10 * gaps + 5)
+    # Not cumprod, whose backward looks for zeros and so makes a GPU wait for the host.
+    return torch.stack(list(accumulate(factors.unbind(-1), torch.mul)), dim=-1)
 
 
 def attention(key: Tensor, slots: Tensor, gate: Tensor) -> Tensor:

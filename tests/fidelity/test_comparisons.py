@@ -72,6 +72,7 @@ def test_the_limit_is_welchs_and_the_detectable_difference_has_the_stated_power(
 
 
 def test_a_sample_prefers_full_batches():
-    corpus = Corpus.from_words("mixed", ["a" * n for n in [1, 2, 3, 3, 3, 4, 5, 5, 5, 5]], ["abc"] * 30)
+    corpus = Corpus.from_words("mixed", ["a" * n for n in [2, 2, 2, 3, 3, 3, 4, 5, 5, 5, 5]], ["abc"] * 30)
     assert sorted(map(len, sample(corpus, 2, 3).train)) == [3, 3, 3, 5, 5, 5]
-    assert len(sample(corpus, 9, 3).train) == 10 and len(sample(corpus, 9, 3).test) == 20
+    assert len(sample(corpus, 1, 8).train) == 8  # no length fills this batch
+    assert len(sample(corpus, 9, 3).train) == 11 and len(sample(corpus, 9, 3).test) == 20

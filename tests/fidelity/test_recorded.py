@@ -42,8 +42,8 @@ def test_native_gives_the_recorded_numbers(key, dtype):
     assert mismatches(key, dtype) == {}
 
 
-@pytest.mark.parametrize("key", [key for key in CASES if key[1] == 1 and "=" not in key[2]], ids=str)
-def test_the_plain_path_gives_them_too(key, monkeypatch):
+@pytest.mark.parametrize("key", [key for key in CASES if key[1] == 1 and "20" not in key[2]], ids=str)
+def test_the_plain_path_gives_those_of_the_small_cases_too(key, monkeypatch):
     monkeypatch.setenv("BBENCH_PLAIN", "1")
     assert mismatches(key) == {}
 

@@ -42,7 +42,7 @@ def random_corpus(lengths: Iterable[int], test_lengths: Iterable[int] = (1, 2, 3
 
 
 def sample(corpus: Corpus, batches: int, batch_size: int) -> Corpus:
-    """A seeded sample that makes so many batches of one length each, full ones if possible."""
+    """A seeded sample of so many batches: full ones of one length each, as far as the corpus has them."""
     train = corpus.shuffled(0).train
     filling: dict[int, list[int]] = defaultdict(list)
     full = []
@@ -50,7 +50,9 @@ def sample(corpus: Corpus, batches: int, batch_size: int) -> Corpus:
         filling[len(sentence)].append(at)
         if len(filling[len(sentence)]) == batch_size:
             full.append(filling.pop(len(sentence)))
-    chosen = sorted(at for batch in [*full, *filling.values()][:batches] for at in batch)
+    # Sentences too short to have a shape come last, since parsers skip some of them.
+    groups = sorted([*full, *filling.values()], key=lambda group: len(train[group[0]]) < 3)
+    chosen = sorted([at for group in groups for at in group][: batches * batch_size])
     tested = sorted(stream(0, "fidelity test").permutation(len(corpus.test))[:TEST_SENTENCES])
 
     def words(sentences: Sequence[Sentence], places: Iterable[int]) -> list[tuple[str, ...]]:
