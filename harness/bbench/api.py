@@ -8,13 +8,14 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from bbench.corpus import Corpus
+from bbench.corpus import MAX_SENTENCE_WORDS, Corpus
 from bbench.errors import UsageError, unknown
 from bbench.experiment import Experiment
 from bbench.export import to_frame
 from bbench.plan import plan
 from bbench.records import Record
-from bbench.runner import Resources, batches, run_batches, standing
+from bbench.runner import equipped, run_batches
+from bbench.schedule import Resources, deal, standing
 from bbench.store import Store
 from bbench.summary import Summary, summarise
 
@@ -65,6 +66,17 @@ def load_results(folder: str | os.PathLike[str]) -> Results:
     return Results(_store(folder).all_records())
 
 
+def _usable(corpus: Corpus) -> Corpus:
+    lengths = {len(sentence) for sentence in corpus.train + corpus.test}
+    if not (corpus.train and corpus.test) or min(lengths) < 1 or max(lengths) > MAX_SENTENCE_WORDS:
+        raise UsageError(
+            f"{corpus.spec} needs training and test sentences, each of 1 to {MAX_SENTENCE_WORDS} words."
+        )
+    if " " in corpus.vocabulary:
+        raise UsageError(f"{corpus.spec} has a space for a word. Give each sentence as a list of words.")
+    return corpus
+
+
 def run(
     corpora: str | Corpus | Iterable[str | Corpus],
     *,
@@ -91,12 +103,12 @@ def run(
         epochs=epochs,
         engine=engine,
     )
-    built = [corpus for corpus in given if isinstance(corpus, Corpus)]
+    built = [_usable(corpus) for corpus in given if isinstance(corpus, Corpus)]
     built += [corpus.twin() for corpus in built if corpus.gold and not corpus.gold.reversed]
     store, resources = _store(out), Resources(device, jobs)
     standings = [standing(cell, experiment.seeds, store) for cell in plan(experiment, built)]
     records = [record for own in standings for record in own.done]
-    if work := batches(standings, store, resources, partial(print, file=sys.stderr)):
+    if work := equipped(deal(standings, store.root, resources), partial(print, file=sys.stderr)):
         store.check_writable()
         records += run_batches(work, store, resources.workers)
     if errors := [record.error for record in records if record.status == "failed"]:
