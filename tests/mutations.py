@@ -9,22 +9,9 @@ def drop_forget_offset(monkeypatch):
 
 
 def unbias_decoder(monkeypatch):
-    """Split at the largest distance between two words, which favours neither side."""
-    import torch
+    from bbench_prpn import decoders
 
-    from bbench.native import descend
-    from bbench_prpn import model
-
-    def unbiased(d):
-        words = torch.arange(d.shape[-1])
-
-        def split(node, start, end):
-            return d.masked_fill((words <= start[..., None]) | (words >= end[..., None]), -1).argmax(-1)
-
-        return descend(split, d.shape[-1], d.shape[:-1], d.device)
-
-    monkeypatch.setenv("BBENCH_PLAIN", "1")
-    monkeypatch.setattr(model, "split_at_peaks", unbiased)
+    monkeypatch.setattr(decoders, "split_at_peaks", lambda d: decoders.split_between_words(d, d))
 
 
 def swap_children(monkeypatch):

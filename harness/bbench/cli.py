@@ -2,13 +2,14 @@
 
 import gc
 import io
+import os
 import signal
 import sys
 from typing import Annotated
 
 import typer
 
-from bbench.commands import benchmark, corpus, fidelity, measure, plugin, results, run
+from bbench.commands import benchmark, corpus, fidelity, measure, plugin, report, results, run
 from bbench.errors import BbenchError, UsageError
 
 app = typer.Typer(
@@ -22,6 +23,7 @@ app = typer.Typer(
 app.command()(run.run)
 app.command()(results.summary)
 app.command()(results.export)
+app.command()(report.report)
 app.command()(measure.measure)
 app.command()(fidelity.fidelity)
 app.command()(benchmark.benchmark)
@@ -49,6 +51,7 @@ def _options(
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # on the tests' small matrices, more only spin
     gc.set_threshold(100_000)  # records are many small objects with no cycles, which the collector rescans
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's `kill` is an interruption too
     try:

@@ -26,8 +26,17 @@ def _versions() -> dict[str, str]:
     }
 
 
-def _f1(trees: list[list[Span]] | None, corpus: Corpus) -> F1 | None:
-    return score(map(Tree.from_spans, trees), corpus.gold.trees) if trees and corpus.gold else None
+def _spans(trees: list[Tree] | None) -> list[list[Span]] | None:
+    return None if trees is None else [list(tree.spans) for tree in trees]
+
+
+def _ties(trees: list[Tree] | None) -> int | None:
+    counts = [tree.ties for tree in trees or () if tree.length > 2]
+    return sum(count or 0 for count in counts) if counts and None not in counts else None
+
+
+def _f1(trees: list[Tree] | None, corpus: Corpus) -> F1 | None:
+    return score(trees, corpus.gold.trees) if trees and corpus.gold else None
 
 
 def _gold_facts(corpus: Corpus) -> GoldFacts | None:
@@ -50,9 +59,9 @@ class Ledger:
         self.cpu_seconds = 0.0
         self.notes = list(cell.notes)
         self.versions = dict(_versions())
-        self._untrained: list[list[Span]] | None = None
+        self._untrained: list[Tree] | None = None
 
-    def _validated(self, output: Any) -> list[list[Span]]:
+    def _validated(self, output: Any) -> list[Tree]:
         if isinstance(output, RunError):
             raise output
         sentences = self.cell.corpus.test
@@ -68,7 +77,7 @@ class Ledger:
                     raise InvalidTree(f"it has {tree.length} leaves for {len(sentence)} words")
             except InvalidTree as error:
                 raise RunError(f"Invalid tree for test sentence {number}: {error}.") from None
-            valid.append(list(tree.spans))
+            valid.append(tree)
         return valid
 
     def begin(self, untrained: Any) -> None:
@@ -104,7 +113,7 @@ class Ledger:
     def fail(self, error: str) -> None:
         self._close(None, error)
 
-    def _close(self, trees: list[list[Span]] | None, error: str | None) -> None:
+    def _close(self, trees: list[Tree] | None, error: str | None) -> None:
         self.open = False
         batch, cell = self.batch, self.cell
         corpus = cell.corpus
@@ -125,8 +134,10 @@ class Ledger:
             steps=self.steps,
             losses=[loss if isfinite(loss) else None for loss in self.losses],
             cpu_seconds=round(self.cpu_seconds, 4),
-            trees=trees,
-            untrained_trees=self._untrained,
+            trees=_spans(trees),
+            untrained_trees=_spans(self._untrained),
+            ties=_ties(trees),
+            untrained_ties=_ties(self._untrained),
             f1=_f1(trees, corpus),
             untrained_f1=_f1(self._untrained, corpus),
             corpus_facts=CorpusFacts(

@@ -1,9 +1,12 @@
 """The record of one run, as it is stored and exported. docs/results.md describes each field."""
 
+from collections.abc import Iterable
+from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
+from bbench.errors import UsageError
 from bbench.f1 import F1
 from bbench.trees import Span
 
@@ -65,6 +68,8 @@ class Record(Part):
     cpu_seconds: float
     trees: list[list[Span]] | None
     untrained_trees: list[list[Span]] | None
+    ties: int | None = None  # over all test sentences; None where the parser does not count them
+    untrained_ties: int | None = None
     f1: F1 | None = None  # on a treebank
     untrained_f1: F1 | None = None
     corpus_facts: CorpusFacts
@@ -75,3 +80,18 @@ class Record(Part):
         if self.status == "ok" and (self.trees is None or self.untrained_trees is None):
             raise ValueError("a successful run has trees")
         return self
+
+
+def one_each(records: Iterable[Record]) -> list[Record]:
+    """One record for each run, however many copies there are; a success beats a failure."""
+    best: dict[tuple[str, int], Record] = {}
+    for record in records:
+        if record.status == "ok" or (record.cell, record.seed) not in best:
+            best[record.cell, record.seed] = record
+    return [best[key] for key in sorted(best)]
+
+
+def too_new(path: Path, stored_format: object) -> UsageError:
+    return UsageError(
+        f"{path} has format {stored_format}, and this bbench reads up to {FORMAT}. Upgrade bbench."
+    )

@@ -164,3 +164,12 @@ def installed_plugins() -> dict[str, Plugin | UsageError]:
         except UsageError as error:
             found[name] = error
     return found
+
+
+def default_names() -> list[str]:
+    """The plugins that run when the user names none."""
+    return [
+        name
+        for name, found in installed_plugins().items()
+        if isinstance(found, Plugin) and found.parser.default
+    ]

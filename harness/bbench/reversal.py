@@ -4,19 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from scipy.special import stdtrit
-
 from bbench.f1 import F1
-from bbench.verdicts import Estimate, estimate
+from bbench.verdicts import Difference, Estimate, difference, estimate
 
 KINDS = ("sentence", "corpus")
-
-
-@dataclass(frozen=True)
-class Difference:
-    mean: float
-    se: float | None
-    interval: tuple[float, float] | None  # 95%, by Student's t over seeds
 
 
 @dataclass(frozen=True)
@@ -30,18 +21,10 @@ def mean_f1(scores: Sequence[F1]) -> dict[str, Estimate]:
     return {kind: estimate([Fraction(getattr(f1, kind)) for f1 in scores]) for kind in KINDS}
 
 
-def _difference(value: Estimate, seeds: int) -> Difference:
-    mean = value.mean or 0.0
-    if value.se is None:
-        return Difference(mean, None, None)
-    reach = float(stdtrit(seeds - 1, 0.975)) * value.se
-    return Difference(mean, value.se, (mean - reach, mean + reach))
-
-
 def reversal_gap(forward: Mapping[int, F1], backward: Mapping[int, F1]) -> Gap | None:
     """Pair the runs by seed: a pair shares its first weights and its order of sentences."""
     pairs = [(forward[seed], backward[seed]) for seed in sorted(forward.keys() & backward.keys())]
     if not pairs:
         return None
     means = mean_f1([F1(one.sentence - other.sentence, one.corpus - other.corpus) for one, other in pairs])
-    return Gap(len(pairs), *(_difference(means[kind], len(pairs)) for kind in KINDS))
+    return Gap(len(pairs), *(difference(means[kind], len(pairs)) for kind in KINDS))

@@ -54,7 +54,7 @@ def sign_flip_p(d: NDArray[np.float64], draws: int) -> float:
     exact = 2**seeds <= draws
     reached = tried = 0
     for sums in _all_sums(d) if exact else _random_sums(d, draws):
-        reached += np.count_nonzero(np.einsum("ij,ij->j", sums, sums) >= observed)
+        reached += int(np.count_nonzero(np.einsum("ij,ij->j", sums, sums) >= observed))
         tried += sums.shape[1]
         if reached >= _PLENTY and not exact:
             break

@@ -5,11 +5,12 @@ import os
 import re
 import uuid
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
-from bbench.digests import digest
+from bbench.digests import canonical, digest, digest_bytes
 from bbench.errors import UsageError
-from bbench.records import FORMAT, Record
+from bbench.records import FORMAT, Record, one_each, too_new
 
 SUFFIX = ".run.json"
 
@@ -29,16 +30,18 @@ def write_whole(path: Path, content: bytes) -> None:
 
 
 def _read(path: Path) -> Record | None:
+    content = path.read_bytes()
+    body, _, ending = content.rpartition(b',"checksum":"')
+    with suppress(ValueError):  # the quick way, for a file that is byte for byte as it was written
+        if ending == digest_bytes(body + b"}").encode() + b'"}\n':
+            return Record.model_validate_json(body + b"}")
     try:
-        fields = json.loads(path.read_text(encoding="utf-8-sig"))
-        stored_format, checksum = fields["format"], fields.pop("checksum", None)
-        if stored_format <= FORMAT:
-            return Record.model_validate(fields) if checksum == digest(fields) else None
+        fields = json.loads(content)
+        if fields["format"] <= FORMAT:
+            return Record.model_validate(fields) if fields.pop("checksum") == digest(fields) else None
     except (ValueError, KeyError, TypeError):
         return None
-    raise UsageError(
-        f"{path} has format {stored_format}, and this bbench reads up to {FORMAT}. Upgrade bbench."
-    )
+    raise too_new(path, fields["format"])
 
 
 class Store:
@@ -62,35 +65,32 @@ class Store:
         # A failure has its own file name, so that merging two folders never overwrites a success with it.
         folder = self.folder(record.plugin, record.cell)
         succeeded, failed = (folder / f"{record.seed}{mark}{SUFFIX}" for mark in ("", ".failed"))
-        fields = record.model_dump(mode="json")
-        text = json.dumps(fields | {"checksum": digest(fields)}, separators=(",", ":"), allow_nan=False)
-        write_whole(succeeded if record.status == "ok" else failed, f"{text}\n".encode())
+        body = canonical(record.model_dump(mode="json"))
+        content = body[:-1] + f',"checksum":"{digest_bytes(body)}"}}\n'.encode()
+        write_whole(succeeded if record.status == "ok" else failed, content)
         if record.status == "ok":
             failed.unlink(missing_ok=True)
 
     def _records(self, paths: Iterable[Path]) -> Iterator[Record]:
-        """One record for each run, however many copies there are; a success beats a failure."""
-        best: dict[tuple[str, int], Record] = {}
-        for path in sorted(path for path in paths if not path.name.startswith(".")):
+        for path in sorted((path for path in paths if not path.name.startswith(".")), key=str):
             try:
                 record = _read(path)
             except FileNotFoundError:
                 continue  # a failure that another process has just made good
             if record is None:
                 self._damaged(path)
-            elif record.status == "ok" or (record.cell, record.seed) not in best:
-                best[record.cell, record.seed] = record
-        return (best[key] for key in sorted(best))
+            else:
+                yield record
 
     def cell_records(self, plugin: str, cell: str) -> dict[int, Record]:
-        found = self._records(self.folder(plugin, cell).glob(f"*{SUFFIX}"))
+        found = one_each(self._records(self.folder(plugin, cell).glob(f"*{SUFFIX}")))
         return {record.seed: record for record in found if record.cell == cell}
 
     def all_records(self) -> list[Record]:
         """Every run in the folder, at any depth."""
         if not self.root.is_dir():
             raise UsageError(f"{self.root} is not a folder. Name the folder that `bbench run` wrote to.")
-        records = list(self._records(self.root.rglob(f"*{SUFFIX}")))
+        records = one_each(self._records(self.root.rglob(f"*{SUFFIX}")))
         if not records:
             raise UsageError(f"{self.root} holds no runs. Name the folder that `bbench run` wrote to.")
         return records

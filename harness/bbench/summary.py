@@ -9,7 +9,8 @@ from typing import Any
 
 from bbench.digests import digest
 from bbench.f1 import F1
-from bbench.metrics import mean_shape
+from bbench.metrics import Shape, mean_shape
+from bbench.origins import Origins, trace
 from bbench.records import FORMAT, Record
 from bbench.reversal import Gap, mean_f1, reversal_gap
 from bbench.treebanks.parse import written
@@ -40,7 +41,10 @@ def _parser_fields(record: Record) -> dict[str, Any]:
 @dataclass(frozen=True)
 class CellSummary:
     first: Record  # any of its runs, for what they all share
-    seeds: int
+    runs: list[Record]  # those that succeeded, by seed
+    shapes: list[Shape]  # each one's mean over the test sentences
+    untrained_shapes: list[Shape]
+    origins: Origins
     errors: dict[int, str]  # of the failed seeds
     metrics: dict[str, Estimate]
     evidence: Evidence
@@ -49,6 +53,14 @@ class CellSummary:
     commonest: tuple[Tree, int] | None  # the example sentence's most frequent tree, and its count
     scores: dict[int, F1]  # on a treebank, by seed
     gap: Gap | None = None  # on a treebank in its own direction, once the twin has runs
+
+    @property
+    def seeds(self) -> int:
+        return len(self.runs)
+
+    @property
+    def trained(self) -> bool:
+        return any(run.steps for run in self.runs)
 
     @property
     def f1(self) -> dict[str, Estimate] | None:
@@ -81,6 +93,7 @@ class CellSummary:
             "failed": len(self.errors),
             "verdict": evidence.verdict,
             **{name: asdict(value) for name, value in self.metrics.items()},
+            **asdict(self.origins),
             "direction_metric": evidence.metric,
             "direction_p": evidence.direction_p,
             "mirror_p": evidence.mirror_p,
@@ -96,13 +109,18 @@ class CellSummary:
 
 @dataclass(frozen=True)
 class ParserSummary:
-    first: Record
+    key: str  # a hash of what makes it the same parser from one corpus to the next
+    cells: list[CellSummary]
     symmetric_corpora: int
-    other_corpora: int
     verdict: str
 
+    @property
+    def first(self) -> Record:
+        return self.cells[0].first
+
     def as_json(self) -> dict[str, Any]:
-        counts = {"symmetric_corpora": self.symmetric_corpora, "other_corpora": self.other_corpora}
+        others = len(self.cells) - self.symmetric_corpora
+        counts = {"symmetric_corpora": self.symmetric_corpora, "other_corpora": others}
         return {**_parser_fields(self.first), **counts, "verdict": self.verdict}
 
 
@@ -125,11 +143,16 @@ def _summarise_cell(records: list[Record], family: int) -> CellSummary:
     first = (succeeded or records)[0]
     trees_by_seed = [trees_of(record.trees) for record in succeeded]
     examples = Counter(trees[first.corpus_facts.example_index] for trees in trees_by_seed)
+    shapes = [shape for trees in trees_by_seed if (shape := mean_shape(trees))]
+    untrained = [shape for record in succeeded if (shape := mean_shape(trees_of(record.untrained_trees)))]
     return CellSummary(
         first=first,
-        seeds=len(succeeded),
+        runs=succeeded,
+        shapes=shapes,
+        untrained_shapes=untrained,
+        origins=trace(succeeded, shapes, untrained),
         errors={record.seed: record.error or "" for record in records if record.status == "failed"},
-        metrics=estimates([shape for trees in trees_by_seed if (shape := mean_shape(trees))]),
+        metrics=estimates(shapes),
         evidence=weigh(trees_by_seed, family),
         left_out=sum(tree.length < 3 for tree in trees_of(first.trees)),
         one_outcome=len(succeeded) > 1 and len(set(trees_by_seed)) == 1,
@@ -164,12 +187,15 @@ def summarise(records: Iterable[Record]) -> Summary:
     for runs in by_cell.values():
         by_parser[digest(_parser_fields(runs[0]))].append(runs)
     cells, parsers = [], []
-    for corpora in by_parser.values():
+    for key, corpora in by_parser.items():
+        corpora.sort(key=lambda runs: reading_order(runs[0]))
         family = sum(bool(runs[0].corpus_facts.symmetric) for runs in corpora)
         own = _with_gaps([_summarise_cell(runs, max(family, 1)) for runs in corpora])
         verdict = overall([cell.evidence for cell in own if cell.first.corpus_facts.symmetric])
         cells += own
-        parsers.append(ParserSummary(own[0].first, family, len(own) - family, verdict))
+        parsers.append(ParserSummary(key, own, family, verdict))
     cells.sort(key=lambda cell: reading_order(cell.first))
-    parsers.sort(key=lambda parser: (parser.first.plugin, parser.first.engine, parser.first.epochs))
+    parsers.sort(
+        key=lambda parser: (parser.first.plugin, parser.first.engine, parser.first.epochs, parser.key)
+    )
     return Summary(cells, parsers)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from operator import index
 from typing import Self
 
@@ -23,8 +23,10 @@ class Tree:
 
     length: int
     spans: tuple[Span, ...]
+    #: How many splits of three or more words had equal best scores, if the parser counts that.
+    ties: int | None = field(compare=False, repr=False)
 
-    def __init__(self, length: int, spans: Iterable[Sequence[int]]) -> None:
+    def __init__(self, length: int, spans: Iterable[Sequence[int]], *, ties: int | None = None) -> None:
         try:
             pairs = {(index(start), index(end)) for start, end in spans}
         except (TypeError, ValueError):
@@ -46,6 +48,7 @@ class Tree:
             ancestors.append(span)
         object.__setattr__(self, "length", length)
         object.__setattr__(self, "spans", tuple(ordered))
+        object.__setattr__(self, "ties", None if ties is None else index(ties))
 
     @classmethod
     def from_spans(cls, spans: Sequence[Sequence[int]]) -> Self:

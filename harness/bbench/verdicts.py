@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from math import ceil, inf, sqrt
+from math import ceil, inf, lcm, sqrt
 from typing import Literal
 
 from scipy.special import ndtri, stdtrit
@@ -30,14 +30,31 @@ def estimate(values: Sequence[Fraction]) -> Estimate:
     n = len(values)
     if n == 0:
         return Estimate(None, None)
-    mean = float(sum(values) / n)
+    common = lcm(*(value.denominator for value in values))  # adding Fractions one by one is slow
+    mean = sum(value.numerator * (common // value.denominator) for value in values) / (common * n)
     squares = sum((float(value) - mean) ** 2 for value in values)
     return Estimate(mean, sqrt(squares / (n - 1) / n) if n > 1 else None)
 
 
-def estimates(shapes: Sequence[Shape]) -> dict[str, Estimate]:
+@dataclass(frozen=True)
+class Difference:
+    mean: float
+    se: float | None
+    interval: tuple[float, float] | None  # 95%, by Student's t over seeds
+
+
+def difference(value: Estimate, seeds: int) -> Difference:
+    """From the estimate of differences that are paired by seed."""
+    mean = value.mean or 0.0
+    if value.se is None:
+        return Difference(mean, None, None)
+    reach = float(stdtrit(seeds - 1, 0.975)) * value.se
+    return Difference(mean, value.se, (mean - reach, mean + reach))
+
+
+def estimates(shapes: Sequence[Shape], names: Sequence[str] = Shape._fields) -> dict[str, Estimate]:
     """Each metric over seeds. One that some seed lacks is left empty, not averaged over the rest."""
-    columns = {name: [getattr(shape, name) for shape in shapes] for name in Shape._fields}
+    columns = {name: [getattr(shape, name) for shape in shapes] for name in names}
     return {
         name: estimate([] if any(value is None for value in values) else values)
         for name, values in columns.items()

@@ -30,7 +30,8 @@ def train(session: Session) -> Any:
 
 
 def parse(session: Session, model: Any) -> list[Tree]:
-    decode = session.function("test_phrase_grammar.py", "build_tree", numpy=numpy)
+    theirs = session.function("test_phrase_grammar.py", "build_tree", numpy=numpy)
+    decode = session.shared.get("decode", theirs)
     model.eval()
     trees = []
     for sentence in session.job["test"]:

@@ -5,15 +5,16 @@ width and then from the left: narrowest first inside, widest first outside.
 """
 
 from functools import cache
+from math import inf
 from typing import TypeVar
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn.functional import normalize
+from torch.nn.functional import normalize, pad
 
-from bbench.native import Weights, affine, descend, embed, per_seed, sigmoid
+from bbench.native import Weights, affine, embed, per_seed, sigmoid, split_at_best
 from bbench_diora.options import DioraOptions
 
 FORGET_OFFSET = {"inside": 1, "outside": 0}  # deliberately, as the authors have it
@@ -135,14 +136,17 @@ def reconstruction_loss(weights: Weights, ids: Tensor, negatives: Tensor, margin
     return hinges.flatten(1).sum(1) / (h.shape[1] * (negatives.shape[1] + 1))
 
 
-def decode(weights: Weights, ids: Tensor) -> tuple[Tensor, Tensor]:
+def decode(weights: Weights, ids: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Split greedily from the top, at the leftmost best score: what the authors' CKY amounts to."""
     n = ids.shape[-1]
     _, split_scores = inside(weights, ids)
-    best_left = torch.cat([scores.argmax(-1) + 1 for scores in split_scores], dim=-1)
+    # [seed, sentence, span, size of the left child]
+    table = torch.cat([pad(own, [1, n - 1 - own.shape[-1]], value=-inf) for own in split_scores], dim=2)
 
-    def split(node: int, start: Tensor, end: Tensor) -> Tensor:
-        span = _inside_at(n, start, end - start) - n
-        return start + best_left.gather(-1, span[..., None]).squeeze(-1)
+    def candidates(start: Tensor, end: Tensor) -> Tensor:
+        by_size = table.take_along_dim((_inside_at(n, start, end - start) - n)[..., None, None], dim=2)
+        sizes = (torch.arange(n, device=ids.device) - start[..., None]).clamp(min=0)
+        return by_size.squeeze(2).gather(-1, sizes)
 
-    return descend(split, n, ids.shape[:2], ids.device), split_scores[-1]
+    nodes, ties = split_at_best(candidates, n, ids.shape[:2], ids.device)
+    return nodes, split_scores[-1], ties

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import hardtanh, pad
 
-from bbench.native import Draws, Rows, Weights, affine, descend, embed, lstm_cell, per_seed, sigmoid
+from bbench.native import Draws, Rows, Weights, affine, embed, lstm_cell, per_seed, sigmoid
 from bbench_prpn.options import PrpnOptions
 
 UNKNOWN, START, END, FIRST_WORD = range(4)  # the unknown word is the padding too
@@ -195,24 +195,10 @@ def next_word_loss(
     return -(log_p * scored).sum(1) / scored.sum(1)
 
 
-def split_at_peaks(d: Tensor) -> Tensor:
-    """The authors' decoder, on distances [seed, sentence, word].
-
-    The word with the largest d begins the right child. Deliberately, it then splits off by itself as that
-    child's left leaf, which alone gives LLP 2/3 on noise.
-    """
-    words = torch.arange(d.shape[-1], device=d.device)
-
-    def split(node: int, start: Tensor, end: Tensor) -> Tensor:
-        elsewhere = (words < start[..., None]) | (words >= end[..., None])
-        return d.masked_fill(elsewhere, -inf).argmax(-1).maximum(start + 1)
-
-    return descend(split, d.shape[-1], d.shape[:-1], d.device)
-
-
-def decode(
+def parsing_distances(
     weights: Weights, ids: Tensor, options: PrpnOptions, standardise: Standardise
-) -> tuple[Tensor, Tensor]:
+) -> Tensor:
+    """d [seed, sentence, word], without the marks."""
     marked = pad(ids, [1, 0], value=START).transpose(1, 2)  # no distance looks ahead to the end mark
     d, _ = distances(weights, embed(weights["embedding"], marked), options, standardise, None)
-    return split_at_peaks(d[:, 1:].transpose(1, 2)), d
+    return d[:, 1:].transpose(1, 2)

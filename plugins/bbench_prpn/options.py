@@ -1,5 +1,7 @@
 """PRPN's hyper-parameters. The defaults are Ishii and Miyao's."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from bbench import Options
@@ -23,3 +25,6 @@ class PrpnOptions(Options):
     clip: float = Field(default=1.0, gt=0, description="largest gradient norm")
     batch_size: int = Field(default=64, ge=1, le=4096, description="sentences in a batch")
     min_count: int = Field(default=3, ge=1, description="rarer words become the unknown word")
+    decoder: Literal["authors", "unbiased"] = Field(
+        default="authors", description="how distances become a tree; training is the same with either"
+    )

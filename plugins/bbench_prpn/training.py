@@ -22,7 +22,7 @@ from bbench.native import (
     lockstep,
     parse_by_length,
 )
-from bbench_prpn import model
+from bbench_prpn import decoders, model
 from bbench_prpn.fused import next_word_loss
 from bbench_prpn.options import PrpnOptions
 
@@ -46,7 +46,7 @@ class Prpn:
         self.batches = [
             [self._padded(own.train[at : at + options.batch_size]) for at in starts] for own in corpora
         ]
-        self.draws = Draws.for_runs(runs)
+        self.draws, self.chance = Draws.for_runs(runs), Draws.for_runs(runs)  # the second never advances
         words = max(model.FIRST_WORD, int(self.own_ids.max()) + 1)
         initial = [model.initial_weights(run.rng("weights"), words, options) for run in runs]
         self.population = Population(initial, device, dtype)
@@ -114,8 +114,14 @@ class Prpn:
     def parse(self, sentences: Sequence[Sentence]) -> list[list[Tree] | RunError]:
         weights = self.population.named(self.best_weights)
         standardise = partial(model.standardise_running, self.statistics.named(self.best_statistics))
-        return parse_by_length(
-            [self.own_ids[list(sentence.ids)].tolist() for sentence in sentences],
-            self.best_weights,
-            lambda ids: model.decode(weights, ids, self.options, standardise),
-        )
+
+        def decode(ids: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+            d = model.parsing_distances(weights, ids, self.options, standardise)
+            if self.options.decoder == "unbiased":
+                nodes, ties = decoders.split_between_words(d, self.chance.uniform("ties", d.shape[1:]))
+            else:
+                nodes, ties = decoders.split_at_peaks(d)
+            return nodes, d, ties
+
+        ids = [self.own_ids[list(sentence.ids)].tolist() for sentence in sentences]
+        return parse_by_length(ids, self.best_weights, decode)

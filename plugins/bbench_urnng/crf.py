@@ -4,12 +4,13 @@ Scores and charts are [seed, sentence, start, end]. Trees are nodes as `bbench.n
 """
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from math import inf
 
 import torch
 from torch import Tensor
 
-from bbench.native import descend
+from bbench.native import descend, split_at_best
 
 Levels = list[Tensor]  # for each width from 1: [seed, sentence, start]
 
@@ -78,11 +79,9 @@ class TreeCrf:
         return inner + (self._levels[0].sum(-1) - self.log_partition)[..., None]
 
 
-def viterbi(scores: Tensor) -> Tensor:
-    """[seed, sentence, node, 3]: the best tree. A tie goes to the leftmost split, as the authors' does."""
+def viterbi(scores: Tensor) -> tuple[Tensor, Tensor]:
+    """The best tree [seed, sentence, node, 3] and its ties, which go leftmost as the authors' do."""
     chart = _chart(_inside(scores, lambda splits: splits.amax(-1)))
     shape, n = (*scores.shape[:2], 1), scores.shape[-1] - 1
-    best = descend(
-        lambda node, start, end: _split_logits(chart, start, end).argmax(-1), n, shape, chart.device
-    )
-    return best.squeeze(2)
+    best, ties = split_at_best(partial(_split_logits, chart), n, shape, chart.device)
+    return best.squeeze(2), ties.squeeze(2)

@@ -183,9 +183,10 @@ class Urnng:
     def parse(self, sentences: Sequence[Sentence]) -> list[list[Tree] | RunError]:
         weights = self.population.named(self.parsing_weights)
 
-        def decode(ids: Tensor) -> tuple[Tensor, Tensor]:
+        def decode(ids: Tensor) -> tuple[Tensor, Tensor, Tensor]:
             scores = inference.span_scores(weights, ids, 0, self.draws)
-            return viterbi(scores), scores
+            nodes, ties = viterbi(scores)
+            return nodes, scores, ties
 
         ids = [self.own_ids[np.array(sentence.ids)].tolist() for sentence in sentences]
         return parse_by_length(ids, self.parsing_weights, decode)

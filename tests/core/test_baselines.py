@@ -6,7 +6,7 @@ import torch
 from scipy.stats import chisquare
 
 from bbench import Tree, shape
-from bbench_prpn.model import split_at_peaks
+from bbench_prpn.decoders import split_at_peaks
 from support import all_binary_trees, baseline_trees
 
 
@@ -35,7 +35,7 @@ def test_expectations(name, n, llp, colless, signed):
 
 @pytest.mark.parametrize(("n", "colless", "signed"), [(10, 0.4733, 0.2144), (20, 0.3254, 0.1524)])
 def test_prpns_decoder_on_noise(n, colless, signed):
-    nodes = split_at_peaks(torch.from_numpy(np.random.default_rng(0).random((1, 2000, n))))
+    nodes, _ = split_at_peaks(torch.from_numpy(np.random.default_rng(0).random((1, 2000, n))))
     assert_means([Tree(n, spans) for spans in nodes[0, ..., ::2].tolist()], 2 / 3, colless, signed)
 
 

@@ -9,7 +9,7 @@ from scipy.stats import binom, binomtest
 from bbench import Tree, shape
 from bbench.significance import direction_p, draws_for, holm, mirror_p
 from bbench.verdicts import Estimate, Evidence, estimate, overall, weigh
-from bbench_prpn.model import split_at_peaks
+from bbench_prpn.decoders import split_at_peaks
 from support import baseline_trees, tree
 
 DRAWS = draws_for(0.025)
@@ -29,7 +29,7 @@ def test_false_alarms_are_no_more_than_chance_allows():
 
 
 def test_prpns_decoder_on_noise_is_found_to_lean_right():
-    nodes = split_at_peaks(torch.from_numpy(np.random.default_rng(0).random((1, 9000, 10))))
+    nodes, _ = split_at_peaks(torch.from_numpy(np.random.default_rng(0).random((1, 9000, 10))))
     assert verdicts([Tree(10, spans) for spans in nodes[0, ..., ::2].tolist()], 30)["right"] >= 297
 
 

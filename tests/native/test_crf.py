@@ -36,7 +36,7 @@ def test_partition_entropy_probability_and_best_tree(n):
     log_p = every.log_softmax(-1)
     torch.testing.assert_close(crf.log_partition, every.logsumexp(-1))
     torch.testing.assert_close(crf.entropy(), -(log_p.exp() * log_p).sum(-1))
-    assert numbers(viterbi(scores), n).equal(every.argmax(-1))
+    assert numbers(viterbi(scores)[0], n).equal(every.argmax(-1))
     sampled = crf.sample(Draws(torch.tensor([1, 2])).uniform("trees", (3, 10, n - 1)))
     torch.testing.assert_close(crf.log_probability(sampled), log_p.gather(-1, numbers(sampled, n)))
 
@@ -49,4 +49,6 @@ def test_the_sampler():
 
 
 def test_ties_give_a_right_branching_tree():
-    assert viterbi(torch.zeros(1, 1, 5, 5))[0, 0].tolist() == [[2, 3, 4], [1, 2, 4], [0, 1, 4]]
+    nodes, ties = viterbi(torch.zeros(1, 1, 5, 5))
+    assert (nodes[0, 0].tolist(), ties.item()) == ([[2, 3, 4], [1, 2, 4], [0, 1, 4]], 2)
+    assert not viterbi(random_scores(5))[1].any()

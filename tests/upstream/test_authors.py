@@ -125,7 +125,7 @@ def test_the_seed_alone_decides(train, name):
 def test_every_option_takes_effect(train, name):
     plain = train(name).losses
     assert [key for key, value in CHANGES[name].items() if train(name, **{key: value}).losses == plain] == []
-    tested_below = {"lr_decay", "w_dim", "h_dim", "validation", "min_epochs", "decay", "min_lr"}
+    tested_below = {"decoder", "lr_decay", "w_dim", "h_dim", "validation", "min_epochs", "decay", "min_lr"}
     assert set(make_job(name)["options"]) - tested_below == set(CHANGES[name])
 
 
@@ -169,6 +169,12 @@ def test_prpn_decays_after_a_bad_epoch_and_parses_with_its_best(train):
     assert fast[:bad] == slow[:bad] and fast[bad] != slow[bad]
     run = train("prpn", epochs=bad, lr=0.3)
     assert same(run.parsed, run.weights[-2])
+
+
+def test_prpns_unbiased_decoder_changes_the_trees_alone(train):
+    theirs, ours = train("prpn"), train("prpn", decoder="unbiased")
+    assert ours.losses == theirs.losses
+    assert ours.trained != theirs.trained
 
 
 def test_prpn_starts_as_in_old_torch(train):

@@ -20,7 +20,7 @@ def list_plugins(
 
     from bbench.registry import Plugin, installed_plugins
     from bbench.terminal.console import text
-    from bbench.terminal.table import print_trimmed
+    from bbench.terminal.layout import print_trimmed
 
     table = Table.grid(Column(no_wrap=True), Column(overflow="fold"), padding=(0, 2))
     for name, plugin in installed_plugins().items():

@@ -12,7 +12,7 @@ from bbench.fidelity.agreement import TOLERANCE
 from bbench.fidelity.checks import Check
 from bbench.fidelity.suite import Outcome
 from bbench.terminal.console import out, text
-from bbench.terminal.table import print_trimmed
+from bbench.terminal.layout import print_trimmed
 
 COLUMNS = {1: ("loss", "gradients"), 2: ("loss", "weight changes")}
 TITLES = {1: "Level 1: one step", 2: "Level 2: training"}

@@ -35,13 +35,37 @@ def descend(
     return torch.stack([start, middle, end], dim=-1)[..., :spare, :]
 
 
+def split_at_best(
+    candidates: Callable[[Tensor, Tensor], Tensor],
+    n: int,
+    shape: Sequence[int],
+    device: torch.device,
+    chance: Tensor | None = None,
+) -> tuple[Tensor, Tensor]:
+    """`descend` by the best of `candidates(start, end)` [*shape, split], which is -inf outside the span.
+
+    A tie goes to the leftmost split, or to the largest of `chance`, numbers in [0, 1) shaped like the
+    candidates. It also returns how many splits of each tree were exact ties.
+    """
+    ties = torch.zeros(*shape, dtype=torch.long, device=device)
+
+    def split(node: int, start: Tensor, end: Tensor) -> Tensor:
+        scores = candidates(start, end)
+        best = scores == scores.amax(-1, keepdim=True)
+        ties.add_(best.sum(-1) > 1)
+        return (scores if chance is None else chance.masked_fill(~best, -1)).argmax(-1)
+
+    return descend(split, n, shape, device), ties
+
+
 def parse_by_length(
-    sentences: Sequence[Sequence[int]], like: Tensor, decode: Callable[[Tensor], tuple[Tensor, Tensor]]
+    sentences: Sequence[Sequence[int]], like: Tensor, decode: Callable[[Tensor], tuple[Tensor, ...]]
 ) -> list[list[Tree] | RunError]:
     """Each seed's trees, for `bbench_parse`. `like` gives the number of seeds and the device.
 
     `decode` takes ids [seed, sentence, word] of two or more words. It returns the nodes, as `descend` does,
-    and the scores [seed, ...] that it read. A seed with a NaN among them fails, since its tree means nothing.
+    the scores [seed, ...] that it read and, if it counts them, the ties [seed, sentence]. A seed with a NaN
+    among its scores fails, since its trees mean nothing.
     """
     seeds = len(like)
     trees = [[Tree(1, [])] * len(sentences) for _ in range(seeds)]
@@ -55,10 +79,11 @@ def parse_by_length(
         for some in (numbers[at : at + size] for at in range(0, len(numbers), size)):
             ids = torch.tensor([list(sentences[number]) for number in some], device=like.device)
             with torch.no_grad():
-                nodes, scores = decode(ids.expand(seeds, -1, -1))
+                nodes, scores, *counted = decode(ids.expand(seeds, -1, -1))
             sound &= scores.flatten(1).isfinite().all(dim=1)
-            for own, spans_by_sentence in zip(trees, nodes[..., ::2].tolist(), strict=True):
-                for number, spans in zip(some, spans_by_sentence, strict=True):
-                    own[number] = Tree(n, spans)
+            ties = counted[0].tolist() if counted else [[None] * len(some)] * seeds
+            for own, own_spans, own_ties in zip(trees, nodes[..., ::2].tolist(), ties, strict=True):
+                for number, spans, tied in zip(some, own_spans, own_ties, strict=True):
+                    own[number] = Tree(n, spans, ties=tied)
     failure = RunError("The parser's scores were not finite numbers.")
     return [own if ok else failure for own, ok in zip(trees, sound.tolist(), strict=True)]

@@ -11,10 +11,17 @@ out = Console(markup=False, emoji=False, highlight=False)
 err = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 
+def printable(content: str) -> str:
+    """Control characters are spelled out, so that they cannot drive a terminal or break a file."""
+    if content.isprintable():
+        return content
+    return "".join(
+        ascii(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cs") and c != "\n" else c for c in content
+    )
+
+
 def text(content: str, style: str = "") -> Text:
-    """Control characters are spelled out, so that they cannot drive the terminal."""
-    shown = (ascii(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cs") and c != "\n" else c for c in content)
-    return Text("".join(shown), style)
+    return Text(printable(content), style)
 
 
 def say(message: str, style: str = "") -> None:

@@ -5,14 +5,29 @@ from rich.console import JustifyMethod
 from rich.table import Column, Table
 from rich.text import Text
 
+from bbench.origins import Ties
 from bbench.terminal.console import out
-from bbench.verdicts import Estimate
+from bbench.verdicts import Difference, Estimate
 
 
 def mean_and_error(value: Estimate) -> str:
     if value.mean is None:
         return "n/a"
     return f"{value.mean:z.3f}" + ("" if value.se is None else f" ± {value.se:.3f}")
+
+
+def with_interval(value: Difference | None) -> str:
+    if value is None:
+        return "n/a"
+    return f"{value.mean:+z.3f}" + (" [{:+z.3f}, {:+z.3f}]".format(*value.interval) if value.interval else "")
+
+
+def tie_count(ties: Ties | None) -> str:
+    return "n/a" if ties is None else f"{ties.tied:,} of {ties.decisions:,}"
+
+
+def verdict_words(verdict: str) -> str:
+    return f"leans {verdict}" if verdict in ("left", "right") else verdict
 
 
 def ruled(name: str, *headings: str, justify: JustifyMethod = "left") -> Table:

@@ -7,9 +7,8 @@ from rich.table import Table
 from rich.text import Text
 
 from bbench.f1 import F1
-from bbench.reversal import Difference
 from bbench.terminal.console import counted, out
-from bbench.terminal.layout import mean_and_error, print_trimmed, ruled
+from bbench.terminal.layout import mean_and_error, print_trimmed, ruled, with_interval
 
 if TYPE_CHECKING:
     from bbench.records import GoldFacts
@@ -23,14 +22,10 @@ def f1_table(rows: Sequence[Sequence[Text | str]], baselines: Mapping[str, F1]) 
     table = ruled("F1", "By sentence", "By corpus")
     for row in rows:
         table.add_row(*row)
-    for name, f1 in baselines.items():
+    for name, f1 in sorted(baselines.items(), key=lambda pair: (pair[0] == "best-binary", pair[0])):
         role = "ceiling" if name == "best-binary" else "baseline"
         table.add_row(f"{name} {role}", f"{f1.sentence:.3f}", f"{f1.corpus:.3f}", style="dim")
     return table
-
-
-def _difference(value: Difference) -> str:
-    return f"{value.mean:+z.3f}" + (" [{:+z.3f}, {:+z.3f}]".format(*value.interval) if value.interval else "")
 
 
 def print_scores(cells: Sequence["CellSummary"], labels: Sequence[Text], gold: "GoldFacts") -> None:
@@ -42,7 +37,7 @@ def print_scores(cells: Sequence["CellSummary"], labels: Sequence[Text], gold: "
     for label, cell in named:
         if cell.gap:
             gaps.add_row(
-                label, f"{cell.gap.seeds:,}", *map(_difference, (cell.gap.sentence, cell.gap.corpus))
+                label, f"{cell.gap.seeds:,}", *map(with_interval, (cell.gap.sentence, cell.gap.corpus))
             )
     if gaps.row_count:
         print_trimmed(gaps)

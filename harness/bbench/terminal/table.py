@@ -10,8 +10,14 @@ from rich.text import Text
 from bbench.records import Record
 from bbench.summary import CellSummary, Summary
 from bbench.terminal.console import counted, out, text
-from bbench.terminal.layout import mean_and_error, ruled
-from bbench.terminal.layout import print_trimmed as print_trimmed
+from bbench.terminal.layout import (
+    mean_and_error,
+    print_trimmed,
+    ruled,
+    tie_count,
+    verdict_words,
+    with_interval,
+)
 from bbench.terminal.scores import print_scores
 from bbench.verdicts import FEWEST_SEEDS, Evidence
 
@@ -34,9 +40,7 @@ def gauge(evidence: Evidence) -> Text:
 
 
 def _verdict(verdict: str) -> Text:
-    return Text(
-        f"leans {verdict}" if verdict in ("left", "right") else verdict, f"bold {_STYLES.get(verdict, '')}"
-    )
+    return Text(verdict_words(verdict), f"bold {_STYLES.get(verdict, '')}")
 
 
 def _settings(record: Record, ambiguous: bool) -> str:
@@ -52,6 +56,14 @@ def _remarks(cell: CellSummary) -> Iterator[Text]:
         tree, count = cell.commonest
         yield Text(f"Most frequent tree ({count:,} of {counted(cell.seeds, 'seed')}):", "dim")
         yield text(tree.brackets(cell.first.corpus_facts.example_words))
+    if cell.trained:
+        before, change = cell.origins.untrained[evidence.metric], cell.origins.change[evidence.metric]
+        name = "LLP" if evidence.metric == "llp" else "signed Colless"
+        yield Text(f"Untrained {name} {mean_and_error(before)}; training adds {with_interval(change)}.")
+    if (ties := cell.origins.ties) and ties.tied:
+        yield Text(
+            f"{tie_count(ties)} splits were exact ties, which the decoder's own rule settled.", "yellow"
+        )
     if cell.one_outcome:
         yield Text("Every seed gave the same trees, so the verdict rests on one outcome.")
     if evidence.metric != "llp":
@@ -142,3 +154,5 @@ def print_summary(summary: Summary) -> None:
         _print_overall(summary)
     out.print("LLP runs from 0 (fully left-branching) to 1 (fully right); no bias gives 0.5.", style="dim")
     out.print("Colless runs from 0 (even) to 1 (lopsided). ± is one standard error over seeds.", style="dim")
+    if any(cell.trained for cell in summary.cells):
+        out.print("What training adds is paired by seed, with its 95% interval.", style="dim")

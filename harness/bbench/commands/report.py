@@ -1,0 +1,24 @@
+"""`bbench report`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bbench.commands.results import Source, stored
+
+
+def report(
+    source: Source,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Default: the results folder; for x.jsonl, x-report.")
+    ] = None,
+) -> None:
+    """Write report.html, which works offline, and each figure as PDF and PNG in figures/."""
+    from bbench.report.page import write_report
+    from bbench.summary import summarise
+    from bbench.terminal.console import printable, say
+
+    summary = summarise(stored(source))
+    folder = out or (source if source.is_dir() else source.with_name(f"{source.stem}-report"))
+    print(printable(str(write_report(summary, folder, say))))
