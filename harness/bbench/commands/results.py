@@ -10,11 +10,21 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bbench.commands import JsonFlag
+from bbench.errors import UsageError
 
 if TYPE_CHECKING:
     from bbench.records import Record
 
-Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A results folder, such as results/local.")]
+Source = Annotated[
+    Path,
+    typer.Argument(metavar="DIR", help="A results folder, such as results/local, or an exported JSONL file."),
+]
+
+
+class TableFormat(StrEnum):
+    terminal = "terminal"
+    markdown = "markdown"
+    latex = "latex"
 
 
 class ExportFormat(StrEnum):
@@ -22,11 +32,12 @@ class ExportFormat(StrEnum):
     csv = "csv"
 
 
-def _stored(folder: Path) -> list["Record"]:
+def stored(source: Path) -> list["Record"]:
+    from bbench.export import from_jsonl
     from bbench.store import Store
-    from bbench.terminal.console import warn_damaged
+    from bbench.terminal.console import warn, warn_damaged
 
-    return Store(folder, warn_damaged).all_records()
+    return from_jsonl(source, warn) if source.is_file() else Store(source, warn_damaged).all_records()
 
 
 def show_summary(records: Iterable["Record"], as_json: bool) -> None:
@@ -40,13 +51,27 @@ def show_summary(records: Iterable["Record"], as_json: bool) -> None:
         print_summary(summarise(records))
 
 
-def summary(folder: Folder, as_json: JsonFlag = False) -> None:
+def summary(
+    source: Source,
+    form: Annotated[
+        TableFormat, typer.Option("--format", help="The form of the table.")
+    ] = TableFormat.terminal,
+    as_json: JsonFlag = False,
+) -> None:
     """Print the means and verdicts of every run in a results folder."""
-    show_summary(_stored(folder), as_json)
+    if form is TableFormat.terminal:
+        show_summary(stored(source), as_json)
+        return
+    if as_json:
+        raise UsageError("Give --format or --json, not both.")
+    from bbench.report.tables import latex, markdown
+    from bbench.summary import summarise
+
+    sys.stdout.write((latex if form is TableFormat.latex else markdown)(summarise(stored(source))))
 
 
 def export(
-    folder: Folder,
+    source: Source,
     form: Annotated[
         ExportFormat, typer.Option("--format", help="The form of the rows.")
     ] = ExportFormat.jsonl,
@@ -55,6 +80,6 @@ def export(
     from bbench.export import rows, to_csv
 
     if form is ExportFormat.csv:
-        sys.stdout.write(to_csv(_stored(folder)))
+        sys.stdout.write(to_csv(stored(source)))
     else:
-        sys.stdout.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in rows(_stored(folder)))
+        sys.stdout.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in rows(stored(source)))
