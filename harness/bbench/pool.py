@@ -37,7 +37,7 @@ class _Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | settings,
-            start_new_session=True,  # Ctrl-C reaches the parent alone, which then ends the whole group
+            process_group=0,  # Ctrl-C reaches the parent alone, which then ends the whole group
         )
         self._orders = cast(IO[bytes], self.process.stdin)
         self.deadline = inf
