@@ -6,7 +6,7 @@ Usage: .venv/bin/python scripts/findings.py [FOLDER]
 import re
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -40,8 +40,9 @@ class Check:
         return "reproduced" if self.holds else "contradicted" if self.fails else "undecided"
 
 
-def interval(values: "pd.Series[float]") -> tuple[float, float, float]:
-    mean, reach = values.mean(), t.ppf(0.975, len(values) - 1) * values.sem()
+def interval(values: "pd.Series[float]", chances: int = 1) -> tuple[float, float, float]:
+    """A claim about some setting has one chance in each, so Bonferroni's correction widens its intervals."""
+    mean, reach = values.mean(), t.ppf(1 - 0.025 / chances, len(values) - 1) * values.sem()
     return mean, mean - reach, mean + reach
 
 
@@ -88,9 +89,7 @@ def colless_leads(runs: pd.DataFrame) -> Iterator[Check]:
                 )
 
 
-def w_effects(
-    runs: pd.DataFrame, plugin: str, family: str = ""
-) -> Iterator[tuple[str, tuple[float, float, float]]]:
+def w_effects(runs: pd.DataFrame, plugin: str, family: str = "") -> Iterator[tuple[str, "pd.Series[float]"]]:
     """Each metric at w = 1.8 minus at w = 0.2, paired by seed."""
     for setting, own in runs[(runs.plugin == plugin) & runs.setting.str.startswith(family)].groupby(
         "setting"
@@ -98,7 +97,7 @@ def w_effects(
         for metric in ("llp", "colless"):
             by_w = own.pivot(index="seed", columns="w", values=metric).reindex(columns=[0.2, 1.8]).dropna()
             if len(by_w) >= FEWEST_SEEDS:
-                yield f"{plugin} {metric}, `{setting}`, {len(by_w)} seeds", interval(by_w[1.8] - by_w[0.2])
+                yield f"{plugin} {metric}, `{setting}`, {len(by_w)} seeds", by_w[1.8] - by_w[0.2]
 
 
 def outcome(checks: Sequence[Check], every: bool) -> str:
@@ -115,40 +114,42 @@ def outcome(checks: Sequence[Check], every: bool) -> str:
 def claims(runs: pd.DataFrame) -> Iterator[tuple[str, str, bool, list[Check]]]:
     """Each claim, what counts for it, whether it is about every setting, and its checks."""
 
-    def llps(plugin: str, family: str = "") -> list[tuple[str, tuple[float, float, float]]]:
-        return [(f"LLP, {name}", interval(cell.llp)) for name, cell in cells(runs, plugin, family)]
+    def llps(plugin: str, family: str = "") -> list[tuple[str, "pd.Series[float]"]]:
+        return [(f"LLP, {name}", cell.llp) for name, cell in cells(runs, plugin, family)]
 
-    checks = [above(name, 0.5, *value) for name, value in llps("prpn")]
+    def some(
+        found: Iterable[tuple[str, "pd.Series[float]"]], holds: Callable[[float, float], bool]
+    ) -> list[Check]:
+        listed = list(found)
+        values = [(name, interval(own, len(listed))) for name, own in listed]
+        return [Check(name, *value, holds=holds(*value[1:]), fails=False) for name, value in values]
+
+    checks = [above(name, 0.5, *interval(own)) for name, own in llps("prpn")]
     yield "1. PRPN has LLP > 0.5 in every setting", "above 0.5", True, checks
-    checks = [near(name, 0.5, NEAR_HALF, *value) for name, value in llps("diora")]
+    checks = [near(name, 0.5, NEAR_HALF, *interval(own)) for name, own in llps("diora")]
     yield "2. DIORA has LLP ≈ 0.5 in every setting", f"inside 0.5 ± {NEAR_HALF}", True, checks
-    checks = [above(name, 0.5, *value) for name, value in llps("urnng", "ngram")]
+    checks = [above(name, 0.5, *interval(own)) for name, own in llps("urnng", "ngram")]
     yield "3a. URNNG leans right on every `ngram` setting", "above 0.5", True, checks
-    checks = [below(name, 0.5 + NEAR_HALF, *value) for name, value in llps("urnng", "palindrome")]
-    yield (
-        "3b. On some `palindrome` setting it leans left or not at all",
-        f"below {0.5 + NEAR_HALF}",
-        False,
-        checks,
-    )
+    checks = some(llps("urnng", "palindrome"), lambda low, high: low <= 0.5 and high < 0.5 + NEAR_HALF)
+    rule = f"below {0.5 + NEAR_HALF}, and not wholly above 0.5"
+    yield "3b. On some `palindrome` setting URNNG leans left or not at all", rule, False, checks
     yield "4. URNNG has the highest Colless index on every corpus", "above 0", True, list(colless_leads(runs))
-    checks = [
-        near(name, 0, SMALL_EFFECT, *value) for own in PARSERS[:2] for name, value in w_effects(runs, own)
-    ]
+    effects = [*w_effects(runs, "diora"), *w_effects(runs, "prpn")]
+    checks = [near(name, 0, SMALL_EFFECT, *interval(own)) for name, own in effects]
     yield "5a. w hardly moves DIORA or PRPN", f"inside ±{SMALL_EFFECT}", True, checks
     for letter, family in zip("bc", ("ngram", "palindrome"), strict=True):
-        effects = w_effects(runs, "urnng", family)
-        checks = [
-            Check(name, *value, holds=value[1] > 0 or value[2] < 0, fails=False) for name, value in effects
-        ]
+        checks = some(w_effects(runs, "urnng", family), lambda low, high: low > 0 or high < 0)
         yield f"5{letter}. w moves URNNG on `{family}`", "off 0", False, checks
-    checks = [below(name, 0, *value) for name, value in w_effects(runs, "urnng", FIGURE_2)]
+    checks = [below(name, 0, *interval(own)) for name, own in w_effects(runs, "urnng", FIGURE_2)]
     yield "5d. In Figure 2, URNNG's LLP and Colless fall as w rises", "below 0", True, checks
+    checks = some(w_effects(runs[runs.setting != FIGURE_2], "urnng", "ngram"), lambda low, high: low > 0)
+    yield "5e. In some other `ngram` setting they rise", "above 0", False, checks
 
 
 def coverage(runs: pd.DataFrame) -> Iterator[str]:
     counted = runs.groupby(["setting", "w", "plugin"]).size()
-    yield f"These are {len(runs[runs.seed < 30]):,} of the paper's 5,400 runs. Seeds of DIORA / PRPN / URNNG:\n"
+    done = len(runs[runs.seed < 30])
+    yield f"This covers {done:,} of the paper's 5,400 runs. Seeds of DIORA / PRPN / URNNG:\n"
     yield "| Setting | " + " | ".join(f"w = {w}" for w in WEIGHTS) + " |\n|---" + "|--:" * len(WEIGHTS) + "|"
     for setting in SETTINGS:
         seeds = (" / ".join(str(counted.get((setting, w, name), 0)) for name in PARSERS) for w in WEIGHTS)
@@ -159,8 +160,9 @@ def findings(runs: pd.DataFrame) -> str:
     tested = list(claims(runs))
     lines = [
         "# The paper's findings, tested\n",
-        "`scripts/findings.py` writes this page from the records. Intervals are 95%, over seeds, and not",
-        "corrected for their number. An outcome speaks only for the cells that were run.\n",
+        "`scripts/findings.py` writes this page from the records. Intervals are 95%, over seeds, with",
+        "Bonferroni's correction where a claim is about some setting. An outcome speaks only for the cells",
+        "that were run.\n",
         "| Finding | Outcome | Checks that hold |\n|---|---|--:|",
         *(
             f"| {claim} | {outcome(checks, every)} | {sum(c.holds for c in checks)} of {len(checks)} |"

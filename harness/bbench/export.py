@@ -63,7 +63,9 @@ def from_jsonl(path: Path, warn: Callable[[str], None]) -> list[Record]:
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not UTF-8. Save it as UTF-8.") from None
     if not records:
-        raise UsageError(f"{path} holds no runs. Name a results folder, or a file from `bbench export DIR`.")
+        raise UsageError(
+            f"{path} holds no whole run. Name a results folder, or a file from `bbench export DIR`."
+        )
     for number in bad:
         warn(f"{path}, line {number}, is not a whole run and is left out.")
     return one_each(records)

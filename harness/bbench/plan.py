@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import redirect_stdout
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 from pathlib import Path
@@ -17,7 +17,7 @@ from bbench.experiment import Experiment
 from bbench.options import Options
 from bbench.parser import ENGINES, Cost
 from bbench.plugin_files import fingerprint, neighbours
-from bbench.registry import Plugin, explained, installed_plugins, load_plugin
+from bbench.registry import Plugin, default_names, explained, load_plugin
 from bbench.specs import load_corpus
 from bbench.symmetry import Symmetry, check_symmetry
 from bbench.validation import validated
@@ -33,9 +33,8 @@ class Cell:
     symmetry: Symmetry
     options: dict[str, Any]
     epochs: int
-    code: (
-        str  # a hash of the plugin's results version and files and, on the authors' code, of pin and patches
-    )
+    # A hash of the plugin's results version and files and, on the authors' code, of the pin and patches.
+    code: str
     notes: tuple[str, ...]
     cost: Cost
     source: str  # the plugin's name, or its file
@@ -85,9 +84,7 @@ def _chosen_plugins(names: Sequence[str]) -> list[Plugin]:
         plugins = list({plugin.source: plugin for plugin in map(load_plugin, names)}.values())
         _refuse_clashes(plugins)
         return plugins
-    return [
-        found for found in installed_plugins().values() if isinstance(found, Plugin) and found.parser.default
-    ]
+    return [load_plugin(name) for name in default_names()]
 
 
 def resolved_options(plugins: Sequence[Plugin], settings: Mapping[str, Any]) -> dict[str, Options]:
@@ -96,7 +93,9 @@ def resolved_options(plugins: Sequence[Plugin], settings: Mapping[str, Any]) -> 
     for setting in sorted(settings, key=lambda setting: "." in setting):  # "plugin.key" beats "key"
         scope, _, key = setting.rpartition(".")
         if scope and scope not in models:
-            load_plugin(scope)  # a misspelt name is refused; a plugin that is not running needs no options
+            # An experiment file may hold options for a plugin that --plugin leaves out, but no misspelt ones.
+            if key not in (fields := load_plugin(scope).parser.options.model_fields):
+                raise unknown(f"{scope} option", key, fields)
             continue
         candidates = [scope] if scope else list(models)
         takers = [name for name in candidates if key in models[name].model_fields]
@@ -152,6 +151,17 @@ def make_cell(
     )
 
 
+def _distinct(corpora: Sequence[Corpus]) -> list[Corpus]:
+    """Specs that give the same sentences are one corpus, under the first of them."""
+    kept: dict[str, Corpus] = {}
+    for corpus in corpora:
+        first = kept.setdefault(corpus.content_hash, corpus)
+        if first.spec != corpus.spec:
+            note = f"{corpus.spec} has the same sentences, so it runs as this corpus."
+            kept[corpus.content_hash] = replace(first, notes=(*first.notes, note))
+    return list(kept.values())
+
+
 def plan(experiment: Experiment, built: Sequence[Corpus] = ()) -> list[Cell]:
     """`built` holds corpora that no spec names."""
     engine = experiment.engine or os.environ.get("BBENCH_ENGINE") or "native"
@@ -161,8 +171,8 @@ def plan(experiment: Experiment, built: Sequence[Corpus] = ()) -> list[Cell]:
         raise UsageError('The experiment has no corpus. Add corpora = ["ngram:L=20,M=8"], or pass --corpus.')
     plugins = _chosen_plugins(experiment.plugins)
     options = resolved_options(plugins, experiment.options)
-    corpora = {corpus.content_hash: corpus for corpus in (*map(load_corpus, experiment.corpora), *built)}
-    symmetries = [(corpus, check_symmetry(corpus)) for corpus in corpora.values()]
+    corpora = _distinct([*map(load_corpus, experiment.corpora), *built])
+    symmetries = [(corpus, check_symmetry(corpus)) for corpus in corpora]
     return [
         make_cell(plugin, engine, corpus, symmetry, options[plugin.parser.name], experiment.epochs)
         for corpus, symmetry in symmetries

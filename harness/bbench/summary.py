@@ -15,7 +15,7 @@ from bbench.records import FORMAT, Record
 from bbench.reversal import Gap, mean_f1, reversal_gap
 from bbench.treebanks.parse import written
 from bbench.trees import Span, Tree
-from bbench.verdicts import Estimate, Evidence, estimates, overall, weigh
+from bbench.verdicts import FEWEST_SEEDS, Estimate, Evidence, estimates, fewest_seeds, overall, weigh
 
 
 @lru_cache(maxsize=4096)
@@ -111,16 +111,36 @@ class CellSummary:
 class ParserSummary:
     key: str  # a hash of what makes it the same parser from one corpus to the next
     cells: list[CellSummary]
-    symmetric_corpora: int
-    verdict: str
+
+    @property
+    def tested(self) -> list[CellSummary]:
+        """Holm's family. A cell that could never reject would only weaken the others."""
+        return [cell for cell in self.symmetric if cell.evidence.seeds >= FEWEST_SEEDS]
+
+    @property
+    def symmetric(self) -> list[CellSummary]:
+        return [cell for cell in self.cells if cell.first.corpus_facts.symmetric]
+
+    @property
+    def verdict(self) -> str:
+        return overall([cell.evidence for cell in self.tested])
+
+    @property
+    def caveats(self) -> list[str]:
+        tested, notes = self.tested, []
+        if few := len(self.symmetric) - len(tested):
+            notes.append(f"{few} with under {FEWEST_SEEDS} seeds left out")
+        needed = fewest_seeds(len(tested))
+        if self.verdict == "undecided" and any(cell.seeds < needed for cell in tested):
+            notes.append(f"across {len(tested)} corpora a lean takes at least {needed} seeds on one")
+        return notes
 
     @property
     def first(self) -> Record:
         return self.cells[0].first
 
     def as_json(self) -> dict[str, Any]:
-        others = len(self.cells) - self.symmetric_corpora
-        counts = {"symmetric_corpora": self.symmetric_corpora, "other_corpora": others}
+        counts = {"tested_corpora": len(self.tested), "other_corpora": len(self.cells) - len(self.tested)}
         return {**_parser_fields(self.first), **counts, "verdict": self.verdict}
 
 
@@ -191,9 +211,8 @@ def summarise(records: Iterable[Record]) -> Summary:
         corpora.sort(key=lambda runs: reading_order(runs[0]))
         family = sum(bool(runs[0].corpus_facts.symmetric) for runs in corpora)
         own = _with_gaps([_summarise_cell(runs, max(family, 1)) for runs in corpora])
-        verdict = overall([cell.evidence for cell in own if cell.first.corpus_facts.symmetric])
         cells += own
-        parsers.append(ParserSummary(key, own, family, verdict))
+        parsers.append(ParserSummary(key, own))
     cells.sort(key=lambda cell: reading_order(cell.first))
     parsers.sort(
         key=lambda parser: (parser.first.plugin, parser.first.engine, parser.first.epochs, parser.key)

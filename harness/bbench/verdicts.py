@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from math import ceil, inf, lcm, sqrt
+from math import ceil, inf, lcm, log2, sqrt
 from typing import Literal
 
 from scipy.special import ndtri, stdtrit
@@ -117,6 +117,11 @@ def weigh(trees_by_seed: Sequence[Sequence[Tree]], family: int = 1) -> Evidence:
     return Evidence(
         len(leans), metric, estimate(leans), direction_p(leans, draws), mirror_p(trees_by_seed, draws)
     )
+
+
+def fewest_seeds(family: int) -> int:
+    """How many seeds a cell needs for its smallest p-value to pass Holm's correction among `family` cells."""
+    return ceil(log2(2 * max(family, 1) / ALPHA))
 
 
 def overall(cells: Sequence[Evidence]) -> Verdict | Literal["mixed"]:

@@ -27,6 +27,7 @@ def test_each_outcome_follows_the_records():
             planted("prpn", figure, 1, 0.1, 0.3, changed=("decoder",)),  # not the paper's protocol
             planted("diora", figure, 1, 0.5, 0.95, spread=0.3),
             planted("urnng", figure, 1, 0.8, 0.5),
+            planted("urnng", "palindrome:L=5,M=2", 1, 0.535, 0.8),  # near one half, but clearly above it
             planted("urnng", figure, 0.2, 0.9, 0.9),
             planted("urnng", figure, 1.8, 0.6, 0.7),
         ],
@@ -38,6 +39,6 @@ def test_each_outcome_follows_the_records():
     }
     assert outcomes == {
         **dict.fromkeys(["1", "3a", "5b", "5d"], "reproduced"),
-        **dict.fromkeys(["3b", "5a", "5c"], "not run"),
-        **{"2": "undecided", "4": "contradicted"},
+        **dict.fromkeys(["5a", "5c", "5e"], "not run"),
+        **{"2": "undecided", "3b": "undecided", "4": "contradicted"},
     }

@@ -40,6 +40,11 @@ def test_an_identity_holds_what_changes_the_result_and_nothing_else():
     assert len({identity(), *(identity(**change) for change in others)}) == 5
 
 
+def test_specs_with_the_same_sentences_run_once_and_say_so():
+    [cell] = cells(corpora=["ngram:L=10,M=5,N=42", "ngram:L=10,M=5,N=42,w=1.05"])
+    assert ",w=1," in cell.corpus.spec and "w=1.05,N=42 has the same sentences" in cell.corpus.notes[0]
+
+
 def test_the_default_engine_comes_from_the_environment(monkeypatch):
     monkeypatch.setenv("BBENCH_ENGINE", "docker")
     assert (cells()[0].engine, cells(engine="native")[0].engine) == ("docker", "native")
@@ -62,6 +67,7 @@ def test_seeds(text, seeds):
         ({"plugins": ["urng"]}, "Did you mean 'urnng'.*random-split"),
         ({"options": {"learning_rate": 1}}, "Choose from: action_lr"),
         ({"options": {"prnp.lr": 1}}, "Unknown plugin"),
+        ({"options": {"prpn.nonsense": 1}}, "Unknown prpn option"),
         ({"options": {"dropout": "1"}}, "less than 1"),
         ({"options": {"lr": "nan"}}, "finite"),
         ({"options": {"w_dim": 10}}, "w_dim must equal h_dim"),

@@ -89,6 +89,9 @@ def test_the_change_is_paired_with_the_untrained_trees_and_ties_are_counted(summ
 
 def test_a_report_from_an_export_is_whole_offline_and_keeps_text_as_text(bbench):
     (bbench.folder / "runs.jsonl").write_text(bbench("export", "results/local").stdout)
+    (old := bbench.folder / "runs-report/figures").mkdir(parents=True)
+    (old / "stale.pdf").touch()
+    (old.parent / "report.html").write_text('<span class="file">figures/stale.pdf</span>')
     assert bbench("report", "runs.jsonl").stdout.strip() == "runs-report/report.html"
     page = Page(bbench.folder / "runs-report/report.html")
     assert (
@@ -128,6 +131,29 @@ def test_the_commands_repeat_exactly_these_runs(bbench, summary):
         cells = [cell for own in planned for cell in own]
         assert sum(cell["done"] for cell in cells) == sum(cell.seeds for cell in series.parser.cells)
         assert sum(cell["to_run"] for cell in cells) == sum(len(cell.errors) for cell in series.parser.cells)
+
+
+def test_the_overall_verdict_leaves_out_untestable_cells_and_says_when_it_is_out_of_reach(summary):
+    runs = summary.cells[0].runs  # seven seeds that all lean left
+
+    def parser_with(seeds):
+        more = [run.model_copy(update={"cell": "another"}) for run in runs[:seeds]]
+        [series] = all_series(summarise(runs + more))
+        return prose.finding(series)
+
+    assert re.match("leans left.*1 with under 7 seeds left out", parser_with(1))
+    assert re.match("is undecided.*across 2 corpora a lean takes at least 8 seeds", parser_with(7))
+
+
+def test_asymmetry_is_not_called_no_lean_while_the_lean_is_undecided(summary):
+    shapes = [tree("(a (b (c (d e))))"), tree("(a (((b c) d) e))")]
+    run = summary.cells[0].runs[0]
+    runs = [
+        run.model_copy(update={"seed": seed, "trees": [list(shapes[seed % 2].spans)]}) for seed in range(10)
+    ]
+    [series] = all_series(summarise(runs))
+    assert series.parser.verdict == "asymmetric"
+    assert "whether it leans is undecided" in prose.finding(series)
 
 
 def test_the_figure_against_w_draws_the_means_and_their_errors(summary):

@@ -66,7 +66,7 @@ def test_only_the_mirror_counts_toward_the_overall_verdict(write):
     results = api.run(["mirror:in.txt", "text:in.txt"], plugins=["left-branching"], seeds=8, jobs=1)
     assert results.cells()["symmetric"].tolist() == [True, False]
     [parser] = results.parsers().to_dict("records")
-    assert (parser["symmetric_corpora"], parser["other_corpora"], parser["verdict"]) == (1, 1, "left")
+    assert (parser["tested_corpora"], parser["other_corpora"], parser["verdict"]) == (1, 1, "left")
 
 
 @pytest.mark.parametrize("engine", ["native", "upstream"])

@@ -124,7 +124,8 @@ def run(
         Option(min=0.001, metavar="GB", help="For each batch of seeds. Default: 1; 16 on a GPU."),
     ] = None,
     timeout: Annotated[
-        float | None, Option(min=0.001, metavar="SECONDS", help="Fail a run that takes longer.")
+        float | None,
+        Option(min=0.001, metavar="SECONDS", help="Fail a run that takes longer, start-up included."),
     ] = None,
     part: Annotated[str | None, Option("--shard", metavar="I/N", help="Do only part I of N.")] = None,
     executor: Annotated[Executor, Option(help="This machine, or a cluster.")] = Executor.local,

@@ -41,7 +41,7 @@ class Section:
 
     @property
     def measured(self) -> list[Point]:
-        return [point for point in self.points if point.cell.seeds]
+        return [point for point in self.points if point.cell.shapes]
 
     @property
     def lines(self) -> list[list[Point]]:

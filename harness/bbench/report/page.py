@@ -1,9 +1,11 @@
 """Writing a report: the figures, and the page that holds them."""
 
 import base64
+import re
 import warnings
 from collections.abc import Callable, Iterator
 from importlib.metadata import version
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,8 @@ from bbench.store import write_whole
 from bbench.summary import Summary
 from bbench.terminal.console import counted, printable
 from bbench.terminal.layout import mean_and_error, with_interval
+
+_KINDS = ("pdf", "png")
 
 
 def _drawings(section: Section, palette: Palette) -> Iterator[Drawing | None]:
@@ -38,9 +42,14 @@ def _write(path: Path, content: bytes) -> None:
 
 def _saved(drawing: Drawing, folder: Path) -> dict[str, str]:
     files = drawing.rendered()
-    for kind in ("pdf", "png"):
+    for kind in _KINDS:
         _write(folder / "figures" / f"{drawing.name}.{kind}", files[kind])
     return {"name": drawing.name, "caption": drawing.caption, "svg": base64.b64encode(files["svg"]).decode()}
+
+
+def _figures_named_in(page: Path) -> set[str]:
+    text = page.read_text(encoding="utf-8", errors="replace") if page.is_file() else ""
+    return set(re.findall(r'<span class="file">figures/([\w-]+)\.pdf</span>', text))
 
 
 def write_report(summary: Summary, folder: Path, say: Callable[[str], None]) -> Path:
@@ -79,5 +88,9 @@ def write_report(summary: Summary, folder: Path, say: Callable[[str], None]) -> 
         epochs=usual_epochs(summary),
         version=version("bbench"),
     )
-    _write(folder / "report.html", page.encode())
-    return folder / "report.html"
+    target = folder / "report.html"
+    earlier = _figures_named_in(target)
+    _write(target, page.encode())
+    for name, kind in product(earlier - _figures_named_in(target), _KINDS):  # they would pass for current
+        (folder / "figures" / f"{name}.{kind}").unlink(missing_ok=True)
+    return target

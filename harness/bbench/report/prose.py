@@ -10,12 +10,13 @@ from bbench.report.outline import Series
 from bbench.summary import CellSummary
 from bbench.terminal.console import counted
 from bbench.terminal.layout import mean_and_error
+from bbench.verdicts import FEWEST_SEEDS
 
 _CLAIMS = {
     "left": "leans left",
     "right": "leans right",
     "mixed": "leans left on some corpora and right on others",
-    "asymmetric": "has no lean, but favours some trees over their mirror images",
+    "asymmetric": "favours some trees over their mirror images",
     "balanced": "is balanced",
     "undecided": "is undecided",
 }
@@ -46,10 +47,17 @@ def _evidence(cells: Sequence[CellSummary], verdict: str) -> str:
 def finding(series: Series) -> str:
     """The rest of a sentence that begins with the parser's label."""
     parser = series.parser
-    cells = [cell for cell in parser.cells if cell.seeds and cell.first.corpus_facts.symmetric]
+    cells = parser.tested or [cell for cell in parser.symmetric if cell.shapes]
     if not cells:
-        return "has no verdict: it has no successful run on a symmetric corpus."
+        return "has no verdict: it has no measured run on a symmetric corpus."
     clauses = [f"{_CLAIMS[parser.verdict]}: {_evidence(cells, parser.verdict)}"]
+    if parser.verdict == "asymmetric":
+        clauses.append(
+            "it has no lean"
+            if all(cell.evidence.within_margin for cell in cells)
+            else "whether it leans is undecided"
+        )
+    clauses += parser.caveats if parser.tested else [f"a verdict takes at least {FEWEST_SEEDS} seeds"]
     if idle := sum(not cell.trained for cell in cells):
         clauses.append("it took no training step" + (f" on {idle} of them" if idle < len(cells) else ""))
     if all(cell.one_outcome for cell in cells):

@@ -70,7 +70,8 @@ def _remarks(cell: CellSummary) -> Iterator[Text]:
         signed = mean_and_error(cell.metrics["signed_colless"])
         yield Text(f"Not every tree is binary, so the test reads signed Colless: {signed}.")
     if evidence.verdict == "asymmetric":
-        yield Text("No lean, but some trees are more frequent than their mirror images.")
+        lean = "There is no lean" if evidence.within_margin else "Whether it leans is undecided"
+        yield Text(f"Some trees are more frequent than their mirror images. {lean}.")
     if cell.seeds and evidence.seeds_needed:
         few = f"A verdict takes at least {FEWEST_SEEDS} seeds. " if cell.seeds < FEWEST_SEEDS else ""
         yield Text(f"{few}About {evidence.seeds_needed:,} seeds should decide it.")
@@ -131,11 +132,21 @@ def _print_corpus(cells: Sequence[CellSummary], versions: int) -> None:
 def _print_overall(summary: Summary) -> None:
     out.print(Text("Overall, across symmetric corpora, with Holm's correction", "bold"))
     table = Table.grid(Column(overflow="fold"), Column(no_wrap=True), Column(overflow="fold"), padding=(0, 2))
-    for parser in summary.parsers:
+    names = [
+        (own.first.plugin, own.first.epochs, own.first.engine, _settings(own.first, False))
+        for own in summary.parsers
+    ]
+    for parser, name in zip(summary.parsers, names, strict=True):
         first = parser.first
-        corpora = counted(parser.symmetric_corpora, "corpus", "corpora")
-        basis = [corpora, counted(first.epochs, "epoch"), first.engine, _settings(first, False)]
-        table.add_row(text(first.plugin), _verdict(parser.verdict), text(", ".join(filter(None, basis))))
+        corpora = counted(len(parser.tested), "corpus", "corpora")
+        basis = [
+            corpora,
+            counted(first.epochs, "epoch"),
+            first.engine,
+            _settings(first, names.count(name) > 1),
+        ]
+        details = "; ".join([", ".join(filter(None, basis)), *parser.caveats])
+        table.add_row(text(first.plugin), _verdict(parser.verdict), text(details))
     print_trimmed(table)
     out.print()
 
@@ -148,9 +159,7 @@ def print_summary(summary: Summary) -> None:
     versions = Counter(spec for spec, _ in contents)
     for (spec, *_), cells in groupby(summary.cells, section):
         _print_corpus(list(cells), versions[spec])
-    if len(summary.cells) > len(summary.parsers) and any(
-        parser.symmetric_corpora for parser in summary.parsers
-    ):
+    if len(summary.cells) > len(summary.parsers) and any(parser.tested for parser in summary.parsers):
         _print_overall(summary)
     out.print("LLP runs from 0 (fully left-branching) to 1 (fully right); no bias gives 0.5.", style="dim")
     out.print("Colless runs from 0 (even) to 1 (lopsided). ± is one standard error over seeds.", style="dim")
