@@ -61,3 +61,5 @@ def main() -> None:
 
         say(f"Error: {error}", "red")
         sys.exit(2 if isinstance(error, UsageError) else 1)
+    finally:
+        gc.freeze()  # or leaving would scan them all once more

@@ -93,11 +93,17 @@ class Experiment(BaseModel):
 
     @classmethod
     def from_file(cls, path: Traversable) -> Self:
-        """A corpus's relative paths are taken from the file's own folder."""
+        """Relative paths of corpora and plugins are taken from the file's own folder."""
         try:
             written = validated(cls, tomllib.loads(path.read_text(encoding="utf-8-sig")), "experiment key")
             folder = path.parent if isinstance(path, Path) else Path()
-            return written.overridden(corpora=[anchored(spec, folder) for spec in written.corpora])
+            plugins = [
+                str(folder / name) if name.lower().endswith((".py", ".toml")) else name
+                for name in written.plugins
+            ]
+            return written.overridden(
+                plugins=plugins, corpora=[anchored(spec, folder) for spec in written.corpora]
+            )
         except UnicodeDecodeError:
             raise UsageError(f"{path} is not UTF-8. Save it as UTF-8.") from None
         except OSError as error:

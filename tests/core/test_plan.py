@@ -115,6 +115,11 @@ def test_a_bad_experiment_file(tmp_path, saved, message):
         Experiment.from_file(file)
 
 
+def test_a_plugin_file_is_found_beside_its_experiment_file(tmp_path):
+    (file := tmp_path / "experiment.toml").write_text('plugins = ["./mine.py", "urnng"]')
+    assert Experiment.from_file(file).plugins == [str(tmp_path / "mine.py"), "urnng"]
+
+
 def test_shards_cover_a_grid_once_whatever_the_order_of_the_flags():
     def runs(plugins, part):
         some = cells(plugins=plugins)

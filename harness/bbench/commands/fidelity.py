@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
-from bbench.commands import JsonFlag
-from bbench.commands.run import _options
+from bbench.commands import JsonFlag, key_values
 from bbench.errors import UsageError
 
 if TYPE_CHECKING:
@@ -24,7 +23,7 @@ def _plan(plugins: list[str] | None, corpus: str, settings: list[str]) -> "list[
         if load_plugin(name).parser.fidelity is None:
             raise UsageError(f"{name} has no authors' code to be compared with. Choose another --plugin.")
     return plan(
-        Experiment().overridden(_options(settings), plugins=plugins, corpora=[corpus], engine="native")
+        Experiment().overridden(key_values(settings), plugins=plugins, corpora=[corpus], engine="native")
     )
 
 

@@ -69,7 +69,7 @@ def check(
 
     from rich.padding import Padding
 
-    from bbench.commands.run import _options
+    from bbench.commands import key_values
     from bbench.errors import unknown
     from bbench.kit.conformance import check_plugin
     from bbench.kit.trials import Bench
@@ -82,7 +82,7 @@ def check(
     engine = engine or parser.engines[0]
     if engine not in parser.engines:
         raise unknown(f"{parser.name} engine", engine, parser.engines)
-    options = resolved_options([plugin], _options(settings or []))[parser.name]
+    options = resolved_options([plugin], key_values(settings or []))[parser.name]
     colours = {"ok": "green", "warning": "yellow", "failed": "red", "skipped": "dim"}
     findings = []
     for finding in check_plugin(Bench(plugin, engine, timeout, say), options):

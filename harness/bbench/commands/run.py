@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from bbench.commands import JsonFlag
+from bbench.commands import JsonFlag, key_values
 from bbench.errors import BbenchError, UsageError
 
 if TYPE_CHECKING:
@@ -41,23 +41,12 @@ def _base_experiment(file: Path | None, preset: str | None, has_corpus: bool) ->
     return Experiment() if has_corpus and not preset else Experiment.from_preset(preset or "quick")
 
 
-def _options(settings: list[str], flag: str = "--set") -> dict[str, str]:
-    options: dict[str, str] = {}
-    for setting in settings:
-        key, equals, value = (part.strip() for part in setting.partition("="))
-        if not equals:
-            raise UsageError(f"{flag} takes KEY=VALUE, not {setting!r}.")
-        if options.setdefault(key, value) != value:
-            raise UsageError(f"{flag} gives {key!r} two values. Run the command once for each.")
-    return options
-
-
 def _slurm_settings(executor: Executor, settings: list[str]) -> "SlurmSettings | None":
     from bbench.slurm import SlurmSettings
     from bbench.validation import validated
 
     if executor is Executor.slurm:
-        return validated(SlurmSettings, _options(settings, "--slurm"), "Slurm setting")
+        return validated(SlurmSettings, key_values(settings, "--slurm"), "Slurm setting")
     if settings:
         raise UsageError("--slurm settings need --executor slurm.")
     return None
@@ -150,7 +139,7 @@ def run(
     from bbench.terminal.dry_run import print_dry_run
 
     experiment = _base_experiment(file, preset, bool(corpus)).overridden(
-        _options(settings or []), plugins=plugin, corpora=corpus, seeds=seeds, epochs=epochs, engine=engine
+        key_values(settings or []), plugins=plugin, corpora=corpus, seeds=seeds, epochs=epochs, engine=engine
     )
     cluster = _slurm_settings(executor, slurm or [])
     resources = Resources(device.value, jobs or (1 if cluster else None), timeout, memory)

@@ -2,8 +2,8 @@
 
 from rich import box
 from rich.console import JustifyMethod
+from rich.segment import Segment, Segments
 from rich.table import Column, Table
-from rich.text import Text
 
 from bbench.origins import Ties
 from bbench.terminal.console import out
@@ -45,7 +45,13 @@ def ruled(name: str, *headings: str, justify: JustifyMethod = "left") -> Table:
 
 def print_trimmed(table: Table) -> None:
     """Print a table with no padding at the ends of its lines."""
-    for segments in out.render_lines(table, pad=False):
-        line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
-        line.rstrip()
-        out.print(line)
+    shown: list[Segment] = []
+    for line in out.render_lines(table, pad=False):
+        while line and not line[-1].text.strip():
+            line.pop()
+        shown += [
+            *line[:-1],
+            *(Segment(last.text.rstrip(), last.style) for last in line[-1:]),
+            Segment.line(),
+        ]
+    out.print(Segments(shown), end="")
