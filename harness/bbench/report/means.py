@@ -75,8 +75,8 @@ def overview(sections: Sequence[Section], palette: Palette) -> Drawing | None:
         axes.set_yticks(range(len(points)), labels)
         axes.set(xlim=limits, ylim=(len(points) - 0.3, -0.7))
         axes.set_title(fill(section.title, 60), loc="left", fontweight="bold")
-        axes.tick_params(axis="y", length=0)
-    panels[-1].set_xlabel(f"← left-branching      {title}      right-branching →")
+        axes.tick_params(axis="y", length=0, pad=6)
+    panels[-1].set_xlabel(f"left  ←  {title}  →  right")
     caption = (
         "Each parser on each symmetric corpus, nearest w = 1: the mean over seeds and one standard error. "
         "The grey cross is the same seeds before training, and the dashed line is no bias."
