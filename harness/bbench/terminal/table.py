@@ -72,9 +72,10 @@ def _remarks(cell: CellSummary) -> Iterator[Text]:
     if evidence.verdict == "asymmetric":
         lean = "There is no lean" if evidence.within_margin else "Whether it leans is undecided"
         yield Text(f"Some trees are more frequent than their mirror images. {lean}.")
-    if cell.seeds and evidence.seeds_needed:
-        few = f"A verdict takes at least {FEWEST_SEEDS} seeds. " if cell.seeds < FEWEST_SEEDS else ""
-        yield Text(f"{few}About {evidence.seeds_needed:,} seeds should decide it.")
+    if cell.seeds and evidence.seeds_needed == FEWEST_SEEDS:
+        yield Text(f"A verdict takes at least {FEWEST_SEEDS} seeds.")
+    elif cell.seeds and evidence.seeds_needed:
+        yield Text(f"About {evidence.seeds_needed:,} seeds should decide it.")
     if cell.left_out:
         yield Text(f"Left out: {counted(cell.left_out, 'test sentence')} of under 3 words, with no shape.")
     if cell.first.notes:
