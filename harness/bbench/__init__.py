@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from bbench.api import run as run
     from bbench.corpus import Corpus as Corpus
     from bbench.corpus import Sentence as Sentence
+    from bbench.encoder import Encoder as Encoder
+    from bbench.encoder import EncoderRequest as EncoderRequest
     from bbench.errors import RunError as RunError
     from bbench.errors import UsageError as UsageError
     from bbench.hookspecs import hookimpl as hookimpl
@@ -37,6 +39,8 @@ _HOMES = {
     "Checkpoint": "parser",
     "Corpus": "corpus",
     "Cost": "parser",
+    "Encoder": "encoder",
+    "EncoderRequest": "encoder",
     "Measurement": "treebanks.measuring",
     "Options": "options",
     "Parse": "treebanks.parse",

@@ -23,5 +23,10 @@ class Batch:
         """The first run's cell, for what they all share."""
         return self.runs[0][0]
 
+    @property
+    def time_limit(self) -> float | None:
+        """For the whole batch. The authors' engines keep their own clock."""
+        return None if self.timeout is None or self.runtime else self.timeout * len(self.runs)
+
     def alone(self, cell: Cell, seed: int) -> Self:
         return replace(self, runs=((cell, seed),))

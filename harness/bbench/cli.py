@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from bbench.commands import benchmark, corpus, fidelity, measure, plugin, report, results, run
+from bbench.commands import benchmark, controls, corpus, fidelity, measure, plugin, report, results, run
 from bbench.errors import BbenchError, UsageError
 
 app = typer.Typer(
@@ -27,6 +27,9 @@ app.command()(report.report)
 app.command()(measure.measure)
 app.command()(fidelity.fidelity)
 app.command()(benchmark.benchmark)
+app.command()(controls.probe)
+app.command()(controls.bottleneck)
+app.command()(controls.compress)
 app.add_typer(corpus.app, name="corpus")
 app.add_typer(plugin.app, name="plugin")
 

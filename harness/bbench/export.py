@@ -85,5 +85,9 @@ def _csv_cell(value: Any) -> Any:
     return value
 
 
+def csv_text(frame: "pd.DataFrame") -> str:
+    return frame.map(_csv_cell).to_csv(index=False, lineterminator="\n")
+
+
 def to_csv(records: Iterable[Record]) -> str:
-    return to_frame(records).map(_csv_cell).to_csv(index=False, lineterminator="\n")
+    return csv_text(to_frame(records))

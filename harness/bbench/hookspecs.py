@@ -36,3 +36,8 @@ def bbench_train(data: Any, run: Run, runs: Sequence[Run]) -> Iterator[Checkpoin
 @hookspec(firstresult=True)
 def bbench_parse(model: Any, sentences: Sequence[Sentence], run: Run, runs: Sequence[Run]) -> Any:
     """Return one tree for each sentence, in order: a `Tree`, or a list of half-open spans."""
+
+
+@hookspec(firstresult=True)
+def bbench_word_states(model: Any, sentences: Sequence[Sentence], run: Run, runs: Sequence[Run]) -> Any:
+    """Return each sentence's embeddings and states, two arrays [word, size], so that they can be probed."""

@@ -1,7 +1,7 @@
 """One run while it trains: its losses, its trees, the stopping rule, and the record that it becomes."""
 
 import platform
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import version
@@ -20,10 +20,15 @@ NO_STEP = "It took no training step, so these are its untrained trees."
 
 
 @cache
-def _versions() -> dict[str, str]:
+def versions() -> dict[str, str]:
     return {"python": platform.python_version()} | {
         name: version(name) for name in ("bbench", "numpy", "torch")
     }
+
+
+def should_stop(losses: Sequence[float], tolerance: float, epochs: int) -> bool:
+    """The paper's stopping rule, and the limit on epochs."""
+    return (len(losses) > 1 and abs(losses[-1] - losses[-2]) <= tolerance) or len(losses) >= epochs
 
 
 def _spans(trees: list[Tree] | None) -> list[list[Span]] | None:
@@ -58,7 +63,7 @@ class Ledger:
         self.steps = 0
         self.cpu_seconds = 0.0
         self.notes = list(cell.notes)
-        self.versions = dict(_versions())
+        self.versions = dict(versions())
         self._untrained: list[Tree] | None = None
 
     def _validated(self, output: Any) -> list[Tree]:
@@ -94,10 +99,7 @@ class Ledger:
 
     @property
     def should_stop(self) -> bool:
-        """The paper's stopping rule, and the limit on epochs."""
-        cell, losses = self.cell, self.losses
-        settled = len(losses) > 1 and abs(losses[-1] - losses[-2]) <= cell.options["tolerance"]
-        return settled or len(losses) >= cell.epochs
+        return should_stop(self.losses, self.cell.options["tolerance"], self.cell.epochs)
 
     def finish(self, output: Any) -> None:
         try:

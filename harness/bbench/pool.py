@@ -12,10 +12,24 @@ from collections.abc import Generator
 from contextlib import suppress
 from math import inf
 from queue import Empty, SimpleQueue
-from typing import IO, cast
+from typing import IO, Any, Protocol, TypeVar, cast
 
-from bbench.batch import Batch
-from bbench.worker import GRACE_SECONDS, Ended, Message
+from bbench.worker import GRACE_SECONDS, Ended
+
+
+class Job(Protocol):
+    """A batch of work that can be pickled."""
+
+    @property
+    def timeout(self) -> float | None:
+        """As the user gave it."""
+
+    @property
+    def time_limit(self) -> float | None:
+        """The seconds after which its worker is ended."""
+
+
+Work = TypeVar("Work", bound=Job)
 
 
 def _death(status: int) -> str:
@@ -27,11 +41,11 @@ def _death(status: int) -> str:
 
 
 class _Worker:
-    def __init__(self, inbox: "SimpleQueue[tuple[_Worker, Message | None]]") -> None:
+    def __init__(self, inbox: "SimpleQueue[tuple[_Worker, Any]]", module: str) -> None:
         # One thread each: the cores go to workers, and rounding then does not depend on --jobs.
         settings = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "MKL", "OPENBLAS")}
         settings |= {"PYTHONHASHSEED": "0"}
-        start = f"import sys; sys.path[:] = {sys.path!r}; from bbench.worker import main; main()"
+        start = f"import sys; sys.path[:] = {sys.path!r}; from {module} import main; main()"
         self.process = subprocess.Popen(
             [sys.executable, "-c", start],
             stdin=subprocess.PIPE,
@@ -43,18 +57,17 @@ class _Worker:
         self.deadline = inf
         threading.Thread(target=self._forward, args=(inbox,), daemon=True).start()
 
-    def _forward(self, inbox: "SimpleQueue[tuple[_Worker, Message | None]]") -> None:
+    def _forward(self, inbox: "SimpleQueue[tuple[_Worker, Any]]") -> None:
         with cast(IO[bytes], self.process.stdout) as pipe, suppress(EOFError, pickle.UnpicklingError):
             while True:
                 inbox.put((self, pickle.load(pipe)))
         inbox.put((self, None))
 
-    def start(self, batch: Batch) -> None:
+    def start(self, batch: Job) -> None:
         with suppress(BrokenPipeError):  # its death arrives as a message
             pickle.dump(batch, self._orders)
             self._orders.flush()
-        own_clock = batch.timeout is None or batch.runtime is not None
-        self.deadline = inf if own_clock else time.monotonic() + (batch.timeout or 0) * len(batch.runs)
+        self.deadline = time.monotonic() + (batch.time_limit or inf)
 
     def dismiss(self) -> None:
         with suppress(BrokenPipeError):
@@ -69,15 +82,20 @@ class _Worker:
         return self.process.wait()
 
 
-def work_through(waiting: deque[Batch], jobs: int) -> Generator[tuple[Batch, Message], None, None]:
-    """Yield each batch's messages, the last being `Ended`. The caller may add to `waiting` meanwhile."""
-    inbox: SimpleQueue[tuple[_Worker, Message | None]] = SimpleQueue()
-    busy: dict[_Worker, Batch] = {}
+def work_through(
+    waiting: deque[Work], jobs: int, module: str = "bbench.worker"
+) -> Generator[tuple[Work, Any], None, None]:
+    """Yield each batch's messages, the last being `Ended`. The caller may add to `waiting` meanwhile.
+
+    A worker runs the `main` of `module`, which calls `worker.serve`.
+    """
+    inbox: SimpleQueue[tuple[_Worker, Any]] = SimpleQueue()
+    busy: dict[_Worker, Work] = {}
     idle: list[_Worker] = []
     try:
         while waiting or busy:
             while len(idle) < min(len(waiting), jobs - len(busy)):
-                idle.append(_Worker(inbox))
+                idle.append(_Worker(inbox, module))
             while waiting and idle:
                 busy[worker := idle.pop()] = waiting.popleft()
                 worker.start(busy[worker])

@@ -19,13 +19,17 @@ from bbench.upstream.runtime import Device, Engine
 from bbench.worker import Ended, Progress
 
 
+def require_gpu() -> None:
+    import torch
+
+    if not torch.cuda.is_available():
+        raise UsageError("torch sees no GPU. Install a CUDA build of torch, or use --device cpu.")
+
+
 def _runtime(batch: Batch, say: Callable[[str], None]) -> Runtime | None:
     engine, upstream = batch.cell.engine, batch.cell.load().parser.upstream
     if batch.device == "cuda" and engine != "docker":
-        import torch
-
-        if not torch.cuda.is_available():
-            raise UsageError("torch sees no GPU. Install a CUDA build of torch, or use --device cpu.")
+        require_gpu()
     if upstream is None or engine == "native":
         return None
     return prepare(upstream, cast(Engine, engine), cast(Device, batch.device), say)

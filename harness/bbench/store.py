@@ -5,23 +5,28 @@ import os
 import re
 import uuid
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO, TypeVar
+
+from pydantic import BaseModel
 
 from bbench.digests import canonical, digest, digest_bytes
 from bbench.errors import UsageError
 from bbench.records import FORMAT, Record, one_each, too_new
 
 SUFFIX = ".run.json"
+Stored = TypeVar("Stored", bound=BaseModel)
 
 
-def write_whole(path: Path, content: bytes) -> None:
+@contextmanager
+def writing_whole(path: Path) -> Iterator[BinaryIO]:
     """Readers, other writers and a crash all see either the old file or the new one."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         with draft.open("xb") as file:
-            file.write(content)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
@@ -29,19 +34,43 @@ def write_whole(path: Path, content: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
-def _read(path: Path) -> Record | None:
+def write_whole(path: Path, content: bytes) -> None:
+    with writing_whole(path) as file:
+        file.write(content)
+
+
+def write_record(path: Path, record: BaseModel) -> None:
+    body = canonical(record.model_dump(mode="json"))
+    write_whole(path, body[:-1] + f',"checksum":"{digest_bytes(body)}"}}\n'.encode())
+
+
+def _read(path: Path, model: type[Stored]) -> Stored | None:
     content = path.read_bytes()
     body, _, ending = content.rpartition(b',"checksum":"')
     with suppress(ValueError):  # the quick way, for a file that is byte for byte as it was written
         if ending == digest_bytes(body + b"}").encode() + b'"}\n':
-            return Record.model_validate_json(body + b"}")
+            return model.model_validate_json(body + b"}")
     try:
         fields = json.loads(content)
         if fields["format"] <= FORMAT:
-            return Record.model_validate(fields) if fields.pop("checksum") == digest(fields) else None
+            return model.model_validate(fields) if fields.pop("checksum") == digest(fields) else None
     except (ValueError, KeyError, TypeError):
         return None
     raise too_new(path, fields["format"])
+
+
+def read_records(
+    paths: Iterable[Path], model: type[Stored], damaged: Callable[[Path], None]
+) -> Iterator[Stored]:
+    for path in sorted((path for path in paths if not path.name.startswith(".")), key=str):
+        try:
+            record = _read(path, model)
+        except FileNotFoundError:
+            continue  # such as a failure that another process has just made good
+        if record is None:
+            damaged(path)
+        else:
+            yield record
 
 
 class Store:
@@ -65,22 +94,12 @@ class Store:
         # A failure has its own file name, so that merging two folders never overwrites a success with it.
         folder = self.folder(record.plugin, record.cell)
         succeeded, failed = (folder / f"{record.seed}{mark}{SUFFIX}" for mark in ("", ".failed"))
-        body = canonical(record.model_dump(mode="json"))
-        content = body[:-1] + f',"checksum":"{digest_bytes(body)}"}}\n'.encode()
-        write_whole(succeeded if record.status == "ok" else failed, content)
+        write_record(succeeded if record.status == "ok" else failed, record)
         if record.status == "ok":
             failed.unlink(missing_ok=True)
 
     def _records(self, paths: Iterable[Path]) -> Iterator[Record]:
-        for path in sorted((path for path in paths if not path.name.startswith(".")), key=str):
-            try:
-                record = _read(path)
-            except FileNotFoundError:
-                continue  # a failure that another process has just made good
-            if record is None:
-                self._damaged(path)
-            else:
-                yield record
+        return read_records(paths, Record, self._damaged)
 
     def cell_records(self, plugin: str, cell: str) -> dict[int, Record]:
         found = one_each(self._records(self.folder(plugin, cell).glob(f"*{SUFFIX}")))

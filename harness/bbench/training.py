@@ -17,11 +17,11 @@ from bbench.registry import Plugin
 from bbench.seeding import seeded_globals
 
 
-class _Hooks:
+class Hooks:
     """A plugin's hooks, called the same way whether it takes one seed or many."""
 
-    def __init__(self, plugin: Plugin, batch: Batch, runs: list[Run]) -> None:
-        self.plugin, self.batch, self.runs = plugin, batch, runs
+    def __init__(self, plugin: Plugin, corpora: Sequence[Corpus], runs: list[Run]) -> None:
+        self.plugin, self.corpora, self.runs = plugin, corpora, runs
         self.arguments = {"run": runs[0], "runs": runs}
 
     def seeded(self, name: str) -> AbstractContextManager[None]:
@@ -35,9 +35,7 @@ class _Hooks:
         return corpus if prepared is None else prepared
 
     def checkpoints(self) -> Generator[Checkpoint, None, None]:
-        data = [
-            self._data(cell.corpus, run) for (cell, _), run in zip(self.batch.runs, self.runs, strict=True)
-        ]
+        data = list(map(self._data, self.corpora, self.runs))
         if not self.plugin.trains:
             yield Checkpoint(data[0])
             return
@@ -58,10 +56,9 @@ class _Hooks:
     def parse(self, model: Any) -> list[Any]:
         with self.seeded("parse"):  # so that parsing leaves training's random streams where they were
             output = self.plugin.hook.bbench_parse(
-                model=model, sentences=self.batch.cell.corpus.test, **self.arguments
+                model=model, sentences=self.corpora[0].test, **self.arguments
             )
             output = list(output) if isinstance(output, Iterator) else output
-        self.batch.cell.refuse_edits()
         if not self.plugin.batched:
             return [output]
         if output is None or len(output) != len(self.runs):
@@ -105,14 +102,19 @@ def train_native(
         Run(seed, options, cell.epochs, batch.device, lambda share: progress(epoch + share))
         for _, seed in batch.runs
     ]
-    hooks = _Hooks(plugin, batch, runs)
+    hooks = Hooks(plugin, [own.corpus for own, _ in batch.runs], runs)
+
+    def parse(model: Any) -> list[Any]:
+        trees = hooks.parse(model)
+        cell.refuse_edits()
+        return trees
 
     with hooks.seeded("train"), closing(hooks.checkpoints()) as checkpoints:
         checkpoint = next(checkpoints, None)
         if checkpoint is None or checkpoint.loss is not None:
             raise RunError("bbench_train must first yield Checkpoint(model) with the untrained model.")
         clock = time.process_time()
-        trees = hooks.parse(checkpoint.model)
+        trees = parse(checkpoint.model)
         for ledger, untrained in zip(ledgers, trees, strict=True):
             ledger.begin(untrained)
 
@@ -129,6 +131,6 @@ def train_native(
                 progress(epoch)
             stopping = [at for at, ledger in enumerate(ledgers) if ledger.open and stops[at]]
             if stopping and epoch > 0:
-                trees = hooks.parse(checkpoint.model)
+                trees = parse(checkpoint.model)
             for at in stopping:
                 ledgers[at].finish(trees[at])

@@ -36,6 +36,10 @@ def estimate(values: Sequence[Fraction]) -> Estimate:
     return Estimate(mean, sqrt(squares / (n - 1) / n) if n > 1 else None)
 
 
+def estimate_floats(values: Sequence[float]) -> Estimate:
+    return estimate([Fraction(value) for value in values])
+
+
 @dataclass(frozen=True)
 class Difference:
     mean: float

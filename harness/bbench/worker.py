@@ -11,7 +11,7 @@ import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from queue import SimpleQueue
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from bbench.batch import Batch
 from bbench.errors import BbenchError
@@ -41,6 +41,13 @@ class Ended:
 Message = Progress | Record | Ended
 
 
+def described(fault: Exception) -> str:
+    """bbench's own message, or any other fault with its traceback."""
+    if isinstance(fault, BbenchError):
+        return str(fault)
+    return f"{type(fault).__name__}: {fault}\n\n{''.join(traceback.format_exception(fault))}"
+
+
 def train(batch: Batch, send: Callable[[Message], None]) -> None:
     ledgers = [Ledger(batch, cell, seed, send) for cell, seed in batch.runs]
     reported, epochs_ended = 0.0, -1
@@ -58,9 +65,7 @@ def train(batch: Batch, send: Callable[[Message], None]) -> None:
         else:
             train_native(batch.cell.load(), batch, ledgers, progress)
     except Exception as fault:
-        error = str(fault)
-        if not isinstance(fault, BbenchError):
-            error = f"{type(fault).__name__}: {fault}\n\n{traceback.format_exc()}"
+        error = described(fault)
         if len(ledgers) == 1 and ledgers[0].open:
             ledgers[0].fail(error)  # with the losses and untrained trees that it reached
         send(Ended(error))
@@ -69,7 +74,7 @@ def train(batch: Batch, send: Callable[[Message], None]) -> None:
         send(Ended(peak_bytes=usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)))
 
 
-def _listen(pipe: BinaryIO, batches: SimpleQueue[Batch]) -> None:
+def _listen(pipe: BinaryIO, batches: SimpleQueue[Any]) -> None:
     """The pipe closes when the parent lets go of this worker, even by `kill -9`. Then the worker ends."""
     try:
         while True:
@@ -82,16 +87,17 @@ def _listen(pipe: BinaryIO, batches: SimpleQueue[Batch]) -> None:
         os.killpg(0, signal.SIGKILL)
 
 
-def main() -> None:
+def serve(work: Callable[[Any, Callable[[object], None]], None]) -> None:
+    """Call `work(batch, send)` for each batch that arrives."""
     # Whatever a plugin prints or reads must not touch the two pipes.
     incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.dup(1)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
-    batches: SimpleQueue[Batch] = SimpleQueue()
+    batches: SimpleQueue[Any] = SimpleQueue()
     threading.Thread(target=_listen, args=(incoming, batches), daemon=True).start()
 
-    def send(message: Message) -> None:
+    def send(message: object) -> None:
         try:
             with open(outgoing, "wb", closefd=False) as pipe:
                 pickle.dump(message, pipe)
@@ -99,4 +105,8 @@ def main() -> None:
             sys.exit(1)
 
     while True:
-        train(batches.get(), send)
+        work(batches.get(), send)
+
+
+def main() -> None:
+    serve(train)

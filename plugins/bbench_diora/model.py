@@ -125,6 +125,12 @@ def outside_words(weights: Weights, ids: Tensor) -> Tensor:
     return _parts(chart[:, :, -n:])[0]
 
 
+def word_states(weights: Weights, ids: Tensor) -> tuple[Tensor, Tensor]:
+    """[seed, sentence, word, size]: the embeddings, and each word's inside h joined to its outside h."""
+    inner = _parts(leaves(weights, ids))[0]
+    return embed(weights["input"], ids), torch.cat([inner, outside_words(weights, ids)], dim=-1)
+
+
 def reconstruction_loss(weights: Weights, ids: Tensor, negatives: Tensor, margin: float) -> Tensor:
     """[seed]: each word must outscore the negatives [seed, negative], given everything around it."""
     h = outside_words(weights, ids).flatten(1, 2)

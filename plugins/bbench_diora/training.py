@@ -20,6 +20,7 @@ from bbench.native import (
     fused,
     lockstep,
     parse_by_length,
+    states_by_length,
 )
 from bbench_diora import model, rest
 from bbench_diora.fused import constant_loss, reconstruction_loss
@@ -117,3 +118,8 @@ class Diora:
         weights = self.population.named()
         ids = [sentence.ids for sentence in sentences]
         return parse_by_length(ids, self.population.values, lambda ids: model.decode(weights, ids))
+
+    def word_states(self, sentences: Sequence[Sentence]) -> list[list[tuple[Tensor, ...]]]:
+        weights = self.population.named()
+        ids = [sentence.ids for sentence in sentences]
+        return states_by_length(ids, self.population.values, lambda ids: model.word_states(weights, ids))

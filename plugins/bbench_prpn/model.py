@@ -202,3 +202,15 @@ def parsing_distances(
     marked = pad(ids, [1, 0], value=START).transpose(1, 2)  # no distance looks ahead to the end mark
     d, _ = distances(weights, embed(weights["embedding"], marked), options, standardise, None)
     return d[:, 1:].transpose(1, 2)
+
+
+def word_states(
+    weights: Weights, ids: Tensor, options: PrpnOptions, standardise: Standardise, draws: Draws
+) -> tuple[Tensor, Tensor]:
+    """[seed, sentence, word, size]: the embeddings, and the reader's top state once it has read each word."""
+    plain = options.model_copy(update={"dropout": 0, "idropout": 0, "rdropout": 0})
+    x = words = embed(weights["embedding"], pad(ids, [1, 0], value=START).transpose(1, 2))
+    d, _ = distances(weights, words, plain, standardise, None)
+    for layer in range(options.nlayers):
+        x = read(weights, layer, x, gates(d, d, plain), plain, draws)
+    return words[:, 1:].transpose(1, 2), x[:, 1:].transpose(1, 2)

@@ -21,6 +21,7 @@ from bbench.native import (
     fused,
     lockstep,
     parse_by_length,
+    states_by_length,
 )
 from bbench_prpn import decoders, model
 from bbench_prpn.fused import next_word_loss
@@ -125,3 +126,13 @@ class Prpn:
 
         ids = [self.own_ids[list(sentence.ids)].tolist() for sentence in sentences]
         return parse_by_length(ids, self.best_weights, decode)
+
+    def word_states(self, sentences: Sequence[Sentence]) -> list[list[tuple[Tensor, ...]]]:
+        weights = self.population.named(self.best_weights)
+        standardise = partial(model.standardise_running, self.statistics.named(self.best_statistics))
+        ids = [self.own_ids[list(sentence.ids)].tolist() for sentence in sentences]
+        return states_by_length(
+            ids,
+            self.best_weights,
+            lambda ids: model.word_states(weights, ids, self.options, standardise, self.chance),
+        )

@@ -1,7 +1,7 @@
 """URNNG (Kim et al. 2019). torch loads only when it trains."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from bbench import Checkpoint, Corpus, Parser, Run, RunError, Sentence, Tree, hookimpl
 from bbench_urnng import limits
@@ -38,3 +38,8 @@ def bbench_train(data: Sequence[Corpus], runs: Sequence[Run]) -> Iterator[Checkp
 @hookimpl
 def bbench_parse(model: "Urnng", sentences: Sequence[Sentence]) -> list[list[Tree] | RunError]:
     return model.parse(sentences)
+
+
+@hookimpl
+def bbench_word_states(model: "Urnng", sentences: Sequence[Sentence]) -> list[list[tuple[Any, ...]]]:
+    return model.word_states(sentences)

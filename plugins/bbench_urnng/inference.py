@@ -37,14 +37,25 @@ def _lstm(weights: Weights, name: str, x: Tensor) -> Tensor:
     return torch.stack(states, dim=2)
 
 
-def span_scores(weights: Weights, ids: Tensor, rate: float, draws: Draws) -> Tensor:
-    """[seed, sentence, start, end], for ids [seed, sentence, word] and a dropout rate."""
-    seeds, sentences, n = ids.shape
+def _read(weights: Weights, ids: Tensor, rate: float, draws: Draws) -> tuple[Tensor, Tensor]:
+    """The forward and backward states [seed, sentence, position, hidden], with a mark at either end."""
+    n = ids.shape[-1]
     # Deliberately, the authors wrap the sentence in these two ids, and not in the start and end ids.
     words = embed(weights["embedding"], pad(pad(ids, [1, 0], value=PADDING), [0, 1], value=START))
     positions = weights["q.position"][:, None, : n + 2].expand_as(words)
     x = draws.dropout("q.words", words, rate) + draws.dropout("q.positions", positions, rate)
-    forward, backward = _lstm(weights, "q.forward", x), _lstm(weights, "q.backward", x.flip(2)).flip(2)
+    return _lstm(weights, "q.forward", x), _lstm(weights, "q.backward", x.flip(2)).flip(2)
+
+
+def word_states(weights: Weights, ids: Tensor, draws: Draws) -> tuple[Tensor, Tensor]:
+    """[seed, sentence, word, size]: the embeddings, and the two states from which spans are scored."""
+    return embed(weights["embedding"], ids), torch.cat(_read(weights, ids, 0, draws), dim=-1)[:, :, 1:-1]
+
+
+def span_scores(weights: Weights, ids: Tensor, rate: float, draws: Draws) -> Tensor:
+    """[seed, sentence, start, end], for ids [seed, sentence, word] and a dropout rate."""
+    seeds, sentences, n = ids.shape
+    forward, backward = _read(weights, ids, rate, draws)
     # A span's features are the differences between these at its two boundaries.
     boundaries = torch.cat([forward[:, :, 1:], -backward[:, :, :-1]], dim=-1)
     start, end = torch.triu_indices(n + 1, n + 1, 1, device=ids.device)

@@ -21,6 +21,7 @@ from bbench.native import (
     fused,
     lockstep,
     parse_by_length,
+    states_by_length,
 )
 from bbench_urnng import fused_generative, fused_inference, generative, inference
 from bbench_urnng.crf import TreeCrf, viterbi
@@ -190,3 +191,10 @@ class Urnng:
 
         ids = [self.own_ids[np.array(sentence.ids)].tolist() for sentence in sentences]
         return parse_by_length(ids, self.parsing_weights, decode)
+
+    def word_states(self, sentences: Sequence[Sentence]) -> list[list[tuple[Tensor, ...]]]:
+        weights = self.population.named(self.parsing_weights)
+        ids = [self.own_ids[np.array(sentence.ids)].tolist() for sentence in sentences]
+        return states_by_length(
+            ids, self.parsing_weights, lambda ids: inference.word_states(weights, ids, self.draws)
+        )

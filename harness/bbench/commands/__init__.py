@@ -1,5 +1,6 @@
 """One module for each command or group of commands."""
 
+from enum import StrEnum
 from typing import Annotated
 
 import typer
@@ -7,6 +8,11 @@ import typer
 from bbench.errors import UsageError
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")]
+
+
+class Device(StrEnum):
+    cpu = "cpu"
+    cuda = "cuda"
 
 
 def key_values(settings: list[str], flag: str = "--set") -> dict[str, str]:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from bbench.commands.results import Source, stored
+from bbench.commands.results import Source, holds_trials, stored
 
 
 def report(
@@ -19,6 +19,12 @@ def report(
     from bbench.summary import summarise
     from bbench.terminal.console import printable, say
 
+    if holds_trials(source):
+        from bbench.controls.output import stored_trials
+        from bbench.controls.page import write_controls_page
+
+        print(printable(str(write_controls_page(stored_trials(source), out or source))))
+        return
     summary = summarise(stored(source))
     folder = out or (source if source.is_dir() else source.with_name(f"{source.stem}-report"))
     print(printable(str(write_report(summary, folder, say))))

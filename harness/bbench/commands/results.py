@@ -40,6 +40,17 @@ def stored(source: Path) -> list["Record"]:
     return from_jsonl(source, warn) if source.is_file() else Store(source, warn_damaged).all_records()
 
 
+def holds_trials(source: Path) -> bool:
+    """Whether it is a folder of `probe` or `bottleneck` results, with none of `run`."""
+    from bbench.terminal.console import say
+
+    if not (source.is_dir() and (trial := next(source.rglob("*.trial.json"), None))):
+        return False
+    if runs := any(source.rglob("*.run.json")):
+        say(f"This is about the parsers' runs. For the probes and bottlenecks, name {trial.parent.parent}.")
+    return not runs
+
+
 def show_summary(records: Iterable["Record"], as_json: bool) -> None:
     from bbench.summary import summarise
     from bbench.terminal.console import print_json
@@ -59,11 +70,16 @@ def summary(
     as_json: JsonFlag = False,
 ) -> None:
     """Print the means and verdicts of every run in a results folder."""
+    if as_json and form is not TableFormat.terminal:
+        raise UsageError("Give --format or --json, not both.")
+    if holds_trials(source):
+        from bbench.controls.output import show, stored_trials
+
+        show(stored_trials(source), "json" if as_json else form.value)
+        return
     if form is TableFormat.terminal:
         show_summary(stored(source), as_json)
         return
-    if as_json:
-        raise UsageError("Give --format or --json, not both.")
     from bbench.report.tables import latex, markdown
     from bbench.summary import summarise
 
@@ -79,7 +95,11 @@ def export(
     """Print one row for each run."""
     from bbench.export import rows, to_csv
 
-    if form is ExportFormat.csv:
+    if holds_trials(source):
+        from bbench.controls.output import exported, stored_trials
+
+        sys.stdout.write(exported(stored_trials(source), form.value))
+    elif form is ExportFormat.csv:
         sys.stdout.write(to_csv(stored(source)))
     else:
         sys.stdout.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in rows(stored(source)))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from bbench.commands import JsonFlag, key_values
+from bbench.commands import Device, JsonFlag, key_values
 from bbench.errors import BbenchError, UsageError
 
 if TYPE_CHECKING:
@@ -19,11 +19,6 @@ if TYPE_CHECKING:
     from bbench.store import Store
 
 DEFAULT_OUT = Path("results/local")
-
-
-class Device(StrEnum):
-    cpu = "cpu"
-    cuda = "cuda"
 
 
 class Executor(StrEnum):

@@ -4,7 +4,7 @@ Nothing here mixes seeds, so one seed's NaN stays its own. Importing this packag
 """
 
 from bbench.native.batching import Ids, by_length, frequent_ids, lockstep
-from bbench.native.decoding import descend, parse_by_length, split_at_best
+from bbench.native.decoding import descend, parse_by_length, split_at_best, states_by_length
 from bbench.native.draws import Draws
 from bbench.native.layers import affine, embed, lstm_cell, per_seed, sigmoid
 from bbench.native.optimisers import Adam, clip_
@@ -31,4 +31,5 @@ __all__ = [
     "per_seed",
     "sigmoid",
     "split_at_best",
+    "states_by_length",
 ]

@@ -1,7 +1,7 @@
-"""From scores to binary trees, for every seed and sentence at once."""
+"""Reading a model out, as binary trees or word states, for every seed and sentence at once."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import torch
 from torch import Tensor
@@ -58,6 +58,35 @@ def split_at_best(
     return descend(split, n, shape, device), ties
 
 
+def _alike(
+    sentences: Sequence[Sequence[int]], like: Tensor, shortest: int
+) -> Iterator[tuple[list[int], Tensor]]:
+    """The numbers of a few sentences of one length, and their ids [seed, sentence, word]."""
+    alike = defaultdict(list)
+    for number, sentence in enumerate(sentences):
+        if len(sentence) >= shortest:
+            alike[len(sentence)].append(number)
+    for n, numbers in alike.items():
+        size = max(1, _CHART_BUDGET // n**2)
+        for some in (numbers[at : at + size] for at in range(0, len(numbers), size)):
+            ids = torch.tensor([list(sentences[number]) for number in some], device=like.device)
+            yield some, ids.expand(len(like), -1, -1)
+
+
+def states_by_length(
+    sentences: Sequence[Sequence[int]], like: Tensor, read: Callable[[Tensor], tuple[Tensor, ...]]
+) -> list[list[tuple[Tensor, ...]]]:
+    """For `bbench_word_states`. `read` takes ids, and gives each layer as [seed, sentence, word, size]."""
+    states: list[list[tuple[Tensor, ...]]] = [[()] * len(sentences) for _ in like]
+    for some, ids in _alike(sentences, like, shortest=1):
+        with torch.no_grad():
+            layers = read(ids)
+        for seed, own in enumerate(states):
+            for row, number in enumerate(some):
+                own[number] = tuple(layer[seed, row] for layer in layers)
+    return states
+
+
 def parse_by_length(
     sentences: Sequence[Sequence[int]], like: Tensor, decode: Callable[[Tensor], tuple[Tensor, ...]]
 ) -> list[list[Tree] | RunError]:
@@ -70,20 +99,13 @@ def parse_by_length(
     seeds = len(like)
     trees = [[Tree(1, [])] * len(sentences) for _ in range(seeds)]
     sound = torch.ones(seeds, dtype=torch.bool, device=like.device)
-    alike = defaultdict(list)
-    for number, sentence in enumerate(sentences):
-        if len(sentence) > 1:
-            alike[len(sentence)].append(number)
-    for n, numbers in alike.items():
-        size = max(1, _CHART_BUDGET // n**2)
-        for some in (numbers[at : at + size] for at in range(0, len(numbers), size)):
-            ids = torch.tensor([list(sentences[number]) for number in some], device=like.device)
-            with torch.no_grad():
-                nodes, scores, *counted = decode(ids.expand(seeds, -1, -1))
-            sound &= scores.flatten(1).isfinite().all(dim=1)
-            ties = counted[0].tolist() if counted else [[None] * len(some)] * seeds
-            for own, own_spans, own_ties in zip(trees, nodes[..., ::2].tolist(), ties, strict=True):
-                for number, spans, tied in zip(some, own_spans, own_ties, strict=True):
-                    own[number] = Tree(n, spans, ties=tied)
+    for some, ids in _alike(sentences, like, shortest=2):
+        with torch.no_grad():
+            nodes, scores, *counted = decode(ids)
+        sound &= scores.flatten(1).isfinite().all(dim=1)
+        ties = counted[0].tolist() if counted else [[None] * len(some)] * seeds
+        for own, own_spans, own_ties in zip(trees, nodes[..., ::2].tolist(), ties, strict=True):
+            for number, spans, tied in zip(some, own_spans, own_ties, strict=True):
+                own[number] = Tree(ids.shape[-1], spans, ties=tied)
     failure = RunError("The parser's scores were not finite numbers.")
     return [own if ok else failure for own, ok in zip(trees, sound.tolist(), strict=True)]

@@ -1,14 +1,15 @@
 """The summary's table, for a page or a paper."""
 
-import re
 from collections.abc import Sequence
 
+from bbench.report import markup
 from bbench.report.outline import Point, all_series, sections, usual_epochs
 from bbench.summary import Summary
 from bbench.terminal.console import counted, printable
 from bbench.terminal.layout import mean_and_error, tie_count, verdict_words, with_interval
 
 HEADINGS = ("Seeds", "LLP", "Untrained LLP", "Change [95%]", "Colless", "Ties", "Verdict")
+_ALIGNMENT = "ll" + "r" * (len(HEADINGS) - 1) + "l"
 MARKS = {
     "*": "The corpus is not symmetric, so a lean may come from the data.",
     "†": "The parser took no training step.",
@@ -53,42 +54,8 @@ def _table(summary: Summary) -> tuple[list[list[str]], list[str]]:
 
 
 def markdown(summary: Summary) -> str:
-    def escaped(text: str) -> str:
-        return re.sub(r"([\\`*_<>|&~$]|\](?=[(\[]))", r"\\\1", text.replace("\n", " "))
-
-    rows, notes = _table(summary)
-    lines = ["| " + " | ".join(map(escaped, own)) + " |" for own in rows]
-    lines.insert(1, "|---|---|" + "--:|" * (len(HEADINGS) - 1) + "---|")
-    return "\n".join(lines) + "\n\n" + "\n\n".join(map(escaped, notes)) + "\n"
-
-
-_LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "^": r"\textasciicircum{}",
-    "~": r"\textasciitilde{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",
-    "]": "{]}",
-    "*": "{*}",
-    "±": r"$\pm$",
-    "†": r"\dag{}",
-    "‡": r"\ddag{}",
-    "§": r"\S{}",
-    "\n": " ",
-}
+    return markup.markdown(*_table(summary), _ALIGNMENT)
 
 
 def latex(summary: Summary) -> str:
-    def escaped(text: str) -> str:
-        return re.sub(r"(?<![\w=-])-(?=\d)", "$-$", text.translate(str.maketrans(_LATEX)))
-
-    rows, notes = _table(summary)
-    head, *body = (" & ".join(map(escaped, own)) + r" \\" for own in rows)
-    foot = (rf"\multicolumn{{{len(rows[0])}}}{{l}}{{\footnotesize {escaped(note)}}} \\" for note in notes)
-    start = [r"% Needs \usepackage{booktabs}", rf"\begin{{tabular}}{{ll{'r' * (len(HEADINGS) - 1)}l}}"]
-    return (
-        "\n".join([*start, r"\toprule", head, r"\midrule", *body, r"\bottomrule", *foot, r"\end{tabular}"])
-        + "\n"
-    )
+    return markup.latex(*_table(summary), _ALIGNMENT)

@@ -43,10 +43,10 @@ def ruled(name: str, *headings: str, justify: JustifyMethod = "left") -> Table:
     )
 
 
-def print_trimmed(table: Table) -> None:
-    """Print a table with no padding at the ends of its lines."""
+def print_trimmed(table: Table, width: int | None = None) -> None:
+    """Print a table with no padding at the ends of its lines. A `width` may pass the terminal's."""
     shown: list[Segment] = []
-    for line in out.render_lines(table, pad=False):
+    for line in out.render_lines(table, out.options.update_width(width or out.width), pad=False):
         while line and not line[-1].text.strip():
             line.pop()
         shown += [
@@ -54,4 +54,4 @@ def print_trimmed(table: Table) -> None:
             *(Segment(last.text.rstrip(), last.style) for last in line[-1:]),
             Segment.line(),
         ]
-    out.print(Segments(shown), end="")
+    out.print(Segments(shown), end="", crop=False)

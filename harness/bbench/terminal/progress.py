@@ -18,7 +18,7 @@ def duration(seconds: float) -> str:
 
 
 @contextmanager
-def showing_progress(runs: int) -> Iterator[Callable[[float, int], None]]:
+def showing_progress(runs: int, noun: str = "runs") -> Iterator[Callable[[float, int], None]]:
     """Yield a function to call with the share of the work that is done and the number of runs ended."""
     columns = (
         BarColumn(bar_width=24),
@@ -27,7 +27,7 @@ def showing_progress(runs: int) -> Iterator[Callable[[float, int], None]]:
         TextColumn("{task.description}", markup=False),
     )
     with Progress(*columns, console=err, transient=True, disable=not err.is_interactive) as bar:
-        task = bar.add_task(f"0/{runs:,} runs", total=1)
+        task = bar.add_task(f"0/{runs:,} {noun}", total=1)
         printed = time.monotonic()
         first: tuple[float, float] | None = None  # the pace is measured from here, after start-up
 
@@ -35,7 +35,7 @@ def showing_progress(runs: int) -> Iterator[Callable[[float, int], None]]:
             nonlocal first, printed
             now = time.monotonic()
             first = first or (now, share)
-            status = f"{ended:,}/{runs:,} runs"
+            status = f"{ended:,}/{runs:,} {noun}"
             if now - first[0] > 1 and share > first[1]:
                 status += f", about {duration((1 - share) * (now - first[0]) / (share - first[1]))} left"
             bar.update(task, completed=share, description=status)

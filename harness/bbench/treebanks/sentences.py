@@ -8,6 +8,7 @@ from bbench.treebanks.lines import BadLine, Line, check_length
 from bbench.treebanks.parse import Parse
 
 _CONLLU_ID = re.compile(r"\d{1,9}([-.]\d+)?")
+Row = tuple[int, list[str]]  # a line's number and its ten fields
 
 
 def read_text(lines: Iterable[Line]) -> Iterator[Parse]:
@@ -17,12 +18,10 @@ def read_text(lines: Iterable[Line]) -> Iterator[Parse]:
             yield Parse(words, ("",) * len(words), None, number)
 
 
-def read_conllu(lines: Iterable[Line]) -> Iterator[Parse]:
-    """The syntactic words: a multiword range (1-2) and an empty node (8.1) are not among them."""
+def conllu_blocks(lines: Iterable[Line]) -> Iterator[list[Row]]:
+    """Each sentence's syntactic words: a multiword range (1-2) and an empty node (8.1) are not among them."""
     for _, block in groupby(lines, lambda line: not line[1].strip()):
-        words: list[str] = []
-        tags: list[str] = []
-        start = 0
+        rows: list[Row] = []
         for number, line in block:
             if not line.strip() or line.lstrip().startswith("#"):
                 continue
@@ -31,15 +30,19 @@ def read_conllu(lines: Iterable[Line]) -> Iterator[Parse]:
                 raise BadLine(number, "a CoNLL-U line is a number, a word and 8 more fields, between tabs.")
             if not fields[0].isdecimal():
                 continue
-            if int(fields[0]) != len(words) + 1:
+            if int(fields[0]) != len(rows) + 1:
                 raise BadLine(
                     number,
-                    f"word {fields[0]} stands where word {len(words) + 1} should. "
+                    f"word {fields[0]} stands where word {len(rows) + 1} should. "
                     "Number the words from 1, and put a blank line between sentences.",
                 )
-            start = start or number
-            words.append(fields[1])
-            tags.append(fields[3])
-            check_length(start, len(words))
-        if words:
-            yield Parse(tuple(words), tuple(tags), None, start)
+            rows.append((number, fields))
+            check_length(rows[0][0], len(rows))
+        if rows:
+            yield rows
+
+
+def read_conllu(lines: Iterable[Line]) -> Iterator[Parse]:
+    for rows in conllu_blocks(lines):
+        words, tags = (tuple(fields[column] for _, fields in rows) for column in (1, 3))
+        yield Parse(words, tags, None, rows[0][0])

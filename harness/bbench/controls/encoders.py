@@ -1,0 +1,103 @@
+"""From the name after `--encoder` to an encoder."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import replace
+from importlib.metadata import entry_points
+from pathlib import Path
+
+from bbench.controls import hookspecs
+from bbench.controls.parser_states import parser_encoder
+from bbench.digests import digest
+from bbench.encoder import Encoder, EncoderRequest, Words
+from bbench.errors import BbenchError, RunError, UsageError, unknown
+from bbench.hooks import read_hooks
+from bbench.plugin_files import fingerprint, import_file, with_neighbours
+from bbench.registry import explained, load_plugin, plugin_names
+
+GROUP = "bbench.encoders"
+_MODELS = "hf"  # the encoder that is given any name that no plugin has
+
+
+def encoder_names() -> list[str]:
+    return sorted(entry_points(group=GROUP).names)
+
+
+def is_file(name: str) -> bool:
+    return name.lower().endswith(".py")
+
+
+def _asked(implementation: object, request: EncoderRequest, code: str) -> Encoder:
+    encoder = read_hooks(implementation, hookspecs).bbench_encoder(request=request)
+    if not isinstance(encoder, Encoder):
+        raise UsageError("An encoder plugin needs a bbench_encoder hook that returns a bbench.Encoder.")
+    return replace(encoder, identity=[code, encoder.identity])
+
+
+def _from_file(name: str, request: EncoderRequest) -> Encoder:
+    if not (path := Path(name).expanduser().resolve()).is_file():
+        raise UsageError(f"There is no plugin file {name}. Check the path.")
+    if hasattr(module := import_file(path), "bbench_describe"):
+        return parser_encoder(load_plugin(name), request)
+    return _asked(module, request, fingerprint(with_neighbours(path)))
+
+
+def _installed(name: str, request: EncoderRequest) -> Encoder:
+    entry, *others = entry_points(group=GROUP, name=name)
+    if others:
+        raise UsageError(f"Two packages provide the encoder {name!r}. Uninstall one.")
+    return _asked(entry.load(), request, name)
+
+
+def _find(name: str, request: EncoderRequest) -> Encoder:
+    plugin, _, argument = name.partition(":")
+    if plugin in encoder_names():
+        return _installed(plugin, replace(request, argument=argument))
+    if is_file(name):
+        return _from_file(name, replace(request, argument=""))
+    if name in plugin_names():
+        return parser_encoder(load_plugin(name), request)
+    try:
+        return _installed(_MODELS, replace(request, argument=name))
+    except UsageError as error:
+        if "/" in name:
+            raise
+        names = ", ".join(own for own in encoder_names() if own != _MODELS)
+        raise UsageError(
+            f"{error} Or name {names}, a parser of `bbench plugin list`, or a .py file."
+        ) from None
+
+
+def open_encoder(name: str, request: EncoderRequest) -> Encoder:
+    """Its `identity` becomes a hash of everything that changes its vectors but the seed."""
+    try:
+        with redirect_stdout(sys.stderr):  # standard output is for results
+            encoder = _find(name, request)
+        text = list(request.train) if encoder.trained else None
+        identity = digest([encoder.identity, dict(encoder.options), text])
+    except BbenchError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise UsageError(f"The encoder {name!r} failed to load. {explained(error)}") from error
+    for key in sorted(request.settings.keys() - encoder.options.keys()):
+        raise unknown(f"{encoder.name} option", key, encoder.options)
+    return replace(encoder, identity=identity)
+
+
+@contextmanager
+def calling(encoder: Encoder) -> Iterator[None]:
+    """What the encoder's code prints goes to standard error, and a fault in it names its line."""
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    except BbenchError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise RunError(f"The encoder {encoder.name} failed. {explained(error)}") from error
+
+
+def notes_on(encoder: Encoder, sentences: Sequence[Words]) -> list[str]:
+    with calling(encoder):
+        notes = encoder.check(sentences) or ()
+    return [notes] if isinstance(notes, str) else list(notes)

@@ -1,0 +1,72 @@
+"""What the figures of probes and bottlenecks share: which cells make a line, and how it is drawn."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from math import nan
+from typing import Any, NamedTuple
+
+from matplotlib.axes import Axes
+
+from bbench.controls.sheets import distinguishing, heading, spelled
+from bbench.controls.summary import CellSummary, Group, grouped
+from bbench.report.style import COLOURS, DASHES, MARKERS
+
+_LOOKS = {"linear": 0, "bilinear": 0, "mlp1": 1, "mlp2": 2}
+_LOOKS |= {"continuous": 1, "discrete": 0, "mlp": 2, "pca": 3, "raw": 4, "gold": 6}
+
+
+class Line(NamedTuple):
+    cells: Group
+    label: str
+    style: dict[str, Any]
+
+
+def along(group: Group, axis: str) -> list[Group]:
+    """The cells that differ in that setting alone. A γ that equals β moves with it."""
+
+    def others(cell: CellSummary) -> tuple[Any, ...]:
+        own = cell.settings
+        return tuple(
+            None if key == "gamma" and own[key] == own["beta"] else own[key] for key in own if key != axis
+        )
+
+    return list(grouped(group, others))
+
+
+def styled(lines: Sequence[Group], axis: str) -> Iterator[Line]:
+    """A probe or a method keeps its colour. Further lines of it differ in dashes and markers."""
+    drawn: Counter[str] = Counter()
+    for cells in lines:
+        own = cells[0].settings
+        name_key = next(iter(own))
+        name = own[name_key]
+        alike = [other[0] for other in lines if other[0].settings[name_key] == name]
+        keys = [key for key in distinguishing(alike) if key != axis]
+        details = [f"{heading(key).lower()} {spelled(key, own[key])}" for key in keys if key != "gamma"]
+        if "gamma" in keys:
+            details.append("γ = β" if own["gamma"] == own["beta"] else f"γ {own['gamma']:g}")
+        look, variant = _LOOKS[name], drawn[name]
+        drawn[name] += 1
+        style = {
+            "color": COLOURS[look],
+            "marker": MARKERS[(look + 3 * variant + variant // 3) % len(MARKERS)],
+            "linestyle": DASHES[variant % len(DASHES)],
+            "markersize": 4,
+            "linewidth": 1.2,
+        }
+        yield Line(cells, ", ".join([name, *details]), style)
+
+
+def plot_score(axes: Axes, xs: Sequence[float], line: Line, name: str, **changes: Any) -> None:
+    """In percent, with standard-error bars."""
+    scores = [cell.score(name) for cell in line.cells]
+    means = [nan if score.mean is None else 100 * score.mean for score in scores]
+    errors = [100 * (score.se or 0) for score in scores]
+    axes.errorbar(xs, means, errors, **{"label": line.label, **line.style, **changes})
+
+
+def seed_count(group: Group) -> str:
+    fewest, most = (pick(len(cell.trials) for cell in group) for pick in (min, max))
+    if most == 1:
+        return "One seed."
+    return f"Bars are one standard error over {fewest}{f' to {most}' * (most > fewest)} seeds."

@@ -1,0 +1,54 @@
+"""The report on probes and bottlenecks."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from bbench.controls.bottleneck import figures as bottleneck_figures
+from bbench.controls.probe import figures as probe_figures
+from bbench.controls.records import Trial
+from bbench.controls.sheets import legend, sheets, title
+from bbench.controls.summary import Group, groups
+from bbench.digests import digest
+from bbench.report.publishing import drawing_style, saved, write_page
+from bbench.terminal.console import say
+
+
+def _slug(group: Group) -> str:
+    first = group[0].first
+    return f"{first.settings.get('task', first.kind)}-{digest([first.data.hash, first.encoder.hash])[:6]}"
+
+
+def _provenance(group: Group) -> dict[str, str]:
+    first, trials = group[0].first, [trial for cell in group for trial in cell.trials]
+    versions = {" ".join(pair) for trial in trials for pair in trial.provenance["versions"].items()}
+    return {
+        "Encoder": f"{first.encoder.name}, hash {first.encoder.hash}",
+        "Its options": ", ".join(f"{key}={value}" for key, value in first.encoder.options.items()) or "none",
+        "Data hash": first.data.hash,
+        "Seeds": ", ".join(map(str, sorted({trial.seed for trial in trials}))),
+        "Versions": ", ".join(sorted(versions)),
+        "Device": ", ".join(sorted({trial.provenance["device"] for trial in trials})),
+    }
+
+
+def write_controls_page(trials: Sequence[Trial], folder: Path) -> Path:
+    found, parts = groups(trials), []
+    with drawing_style(say):
+        for group in found:
+            figures = probe_figures if group[0].first.kind == "probe" else bottleneck_figures
+            parts.append(
+                {
+                    "slug": _slug(group),
+                    "title": title(group),
+                    "sheets": sheets(group),
+                    "figures": [saved(drawing, folder) for drawing in figures.drawings(group, _slug(group))],
+                    "provenance": _provenance(group),
+                }
+            )
+    return write_page(
+        folder / "controls.html",
+        "controls.html",
+        title="Controls for word vectors",
+        parts=parts,
+        legend=legend(found),
+    )

@@ -1,0 +1,1 @@
+"""Probes and their control tasks (Hewitt and Liang 2019)."""

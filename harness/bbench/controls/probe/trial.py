@@ -1,0 +1,34 @@
+"""One seed of one probe: the linguistic task, then its control with the same data and settings."""
+
+from bbench.controls import vectors
+from bbench.controls.jobs import Progress, TrialJob
+from bbench.controls.probe import tasks
+from bbench.controls.probe.settings import ProbeSettings
+from bbench.controls.probe.training import Examples, train_and_test
+from bbench.controls.records import Outcome
+from bbench.controls.splits import PARTS
+from bbench.controls.tensors import sentence_rows, tables
+from bbench.seeding import stream
+
+
+def run(own: ProbeSettings, job: TrialJob, progress: Progress) -> Outcome:
+    splits, seed = job.cell.splits, job.seed
+    task = tasks.edges(splits, seed) if own.task == "edges" else tasks.tagging(splits, own.task, seed)
+    table = tables({part: vectors.load(job.vectors[part, job.cell.layer]) for part in PARTS}, job.device)
+    rows = {part: sentence_rows([len(sentence.lines) for sentence in splits[part]]) for part in PARTS}
+    chosen = sorted(stream(seed, "training sample").permutation(len(splits.train))[: own.sentences].tolist())
+    rows["train"] = [rows["train"][at] for at in chosen]
+
+    def accuracy_on(labels: dict[str, tasks.Labels], done: float) -> tuple[float, list[float]]:
+        parts = {part: Examples(table[part], rows[part], labels[part]) for part in PARTS}
+        return train_and_test(parts, task.tags, own, seed, lambda share: progress(done + share / 2))
+
+    accuracy, losses = accuracy_on(task.linguistic, 0)
+    control, control_losses = accuracy_on(task.control, 0.5)
+    scores: dict[str, float | None] = {
+        "accuracy": accuracy,
+        "control_accuracy": control,
+        "selectivity": accuracy - control,
+        "ceiling": tasks.ceiling(task, (splits.train[at] for at in chosen), splits.test),
+    }
+    return Outcome(scores=scores, dev_losses={"task": losses, "control": control_losses})
