@@ -18,6 +18,16 @@ from bbench_huggingface.pieces import Pieces, Window, windows
 Sentences = Sequence[Sequence[str]]
 #: These have no norm after their last layer, so the layers above the highest wanted can be left out.
 SHORTENED = ("bert", "distilbert", "roberta", "xlm-roberta", "camembert", "electra", "mpnet")
+#: What changes the vectors of the same weights.
+_SHAPING = (
+    "model_type",
+    "num_attention_heads",
+    "is_decoder",
+    "hidden_act",
+    "activation",
+    "layer_norm_eps",
+    "rope_parameters",
+)
 _BATCH_PIECES = 1024
 _UNKNOWN_SHARE = 0.01  # more unknown words than this are worth a note
 
@@ -56,15 +66,18 @@ def _weights(source: str, **changes: int) -> Any:
 
 
 def _fingerprint(model: Any, tokenizer: Any) -> str:
-    """Of the contents, so that a model is the same by name and in a folder, and a fine-tuned copy is not."""
-    content = hashlib.sha256(
-        json.dumps([model.config.model_type, sorted(tokenizer.get_vocab().items())]).encode()
-    )
-    content.update(json.dumps(tokenizer("Ünïcode Case, 日本語 a1.")["input_ids"]).encode())
-    for name, weight in sorted(model.named_parameters()):
-        if not name.startswith("pooler."):
-            content.update(weight.contiguous().numpy())
-    return content.hexdigest()
+    """Of the contents, so that a model is the same by name and in a folder, and a fine-tuned copy is not.
+
+    Saved compressors hold it, so it leaves out what releases of transformers rename or add.
+    """
+    weights = (weight for name, weight in model.named_parameters() if not name.startswith("pooler."))
+    parts = [
+        sorted(hashlib.sha256(weight.contiguous().numpy()).hexdigest() for weight in weights),
+        [getattr(model.config, key, None) or None for key in _SHAPING],
+        sorted(tokenizer.get_vocab().items()),
+        tokenizer("Ünïcode Case, 日本語 a1.")["input_ids"],
+    ]
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
 class Pretrained:

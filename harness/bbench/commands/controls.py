@@ -134,7 +134,7 @@ def probe(
         Values, _several("linear|bilinear|mlp1|mlp2", "Default: linear, or bilinear for edges, and mlp1.")
     ] = None,
     size: Annotated[
-        Values, _several("N", "The rank, or the hidden size. Default: 10,45,1000; for edges 10,50.")
+        Values, _several("N", "The rank, or the hidden size. Default: 10,45,200; for edges 10,50.")
     ] = None,
     dropout: Annotated[Values, _several("RATE", "Default: 0.")] = None,
     weight_decay: Annotated[Values, _several("X", "Default: 0.")] = None,
@@ -233,6 +233,9 @@ def compress(
     form: Annotated[
         str | None, Option("--format", metavar="text|conllu", help="How to read FILE. Default: by its look.")
     ] = None,
+    sample: Annotated[
+        int | None, Option(min=0, metavar="SEED", help="Draw each tag at random. Default: the likeliest one.")
+    ] = None,
     device: DeviceFlag = Device.cpu,
 ) -> None:
     """Apply a saved compressor to new text, and print each sentence's words and tags as a line of JSON."""
@@ -240,5 +243,5 @@ def compress(
 
     from bbench.controls.bottleneck.applying import compressed
 
-    for words, tags in compressed(compressor, file, form, encoder, device.value):
+    for words, tags in compressed(compressor, file, form, encoder, device.value, sample):
         print(json.dumps({"words": words, "tags": tags}, ensure_ascii=False))

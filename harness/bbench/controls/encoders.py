@@ -28,11 +28,11 @@ def is_file(name: str) -> bool:
     return name.lower().endswith(".py")
 
 
-def _asked(implementation: object, request: EncoderRequest, code: str) -> Encoder:
+def _asked(implementation: object, request: EncoderRequest) -> Encoder:
     encoder = read_hooks(implementation, hookspecs).bbench_encoder(request=request)
     if not isinstance(encoder, Encoder):
         raise UsageError("An encoder plugin needs a bbench_encoder hook that returns a bbench.Encoder.")
-    return replace(encoder, identity=[code, encoder.identity])
+    return encoder
 
 
 def _from_file(name: str, request: EncoderRequest) -> Encoder:
@@ -40,14 +40,17 @@ def _from_file(name: str, request: EncoderRequest) -> Encoder:
         raise UsageError(f"There is no plugin file {name}. Check the path.")
     if hasattr(module := import_file(path), "bbench_describe"):
         return parser_encoder(load_plugin(name), request)
-    return _asked(module, request, fingerprint(with_neighbours(path)))
+    encoder = _asked(module, request)
+    return replace(encoder, identity=[fingerprint(with_neighbours(path)), encoder.identity])
 
 
 def _installed(name: str, request: EncoderRequest) -> Encoder:
     entry, *others = entry_points(group=GROUP, name=name)
     if others:
         raise UsageError(f"Two packages provide the encoder {name!r}. Uninstall one.")
-    return _asked(entry.load(), request, name)
+    encoder = _asked(entry.load(), request)
+    unstated = [entry.dist and entry.dist.version, request.argument]
+    return replace(encoder, identity=[name, unstated if encoder.identity is None else encoder.identity])
 
 
 def _find(name: str, request: EncoderRequest) -> Encoder:
@@ -80,8 +83,9 @@ def open_encoder(name: str, request: EncoderRequest) -> Encoder:
         raise
     except (Exception, SystemExit) as error:
         raise UsageError(f"The encoder {name!r} failed to load. {explained(error)}") from error
-    for key in sorted(request.settings.keys() - encoder.options.keys()):
-        raise unknown(f"{encoder.name} option", key, encoder.options)
+    for key in request.settings:
+        if key.removeprefix(f"{encoder.name}.") not in encoder.options:
+            raise unknown(f"{encoder.name} option", key, encoder.options)
     return replace(encoder, identity=identity)
 
 

@@ -144,6 +144,7 @@ class TrialJob(Job):
                 **dict(outcome),
                 kind=cell.settings.kind,
                 cell=cell.id,
+                results_version=cell.settings.results_version,
                 seed=self.seed,
                 data=cell.splits.facts,
                 encoder=cell.source.facts,

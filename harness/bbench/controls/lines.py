@@ -22,15 +22,22 @@ class Line(NamedTuple):
 
 
 def along(group: Group, axis: str) -> list[Group]:
-    """The cells that differ in that setting alone. A γ that equals β moves with it."""
+    """The cells that differ in that setting alone. Along β, either γ stays or it equals β."""
 
     def others(cell: CellSummary) -> tuple[Any, ...]:
-        own = cell.settings
-        return tuple(
-            None if key == "gamma" and own[key] == own["beta"] else own[key] for key in own if key != axis
-        )
+        return tuple(value for key, value in cell.settings.items() if key != axis)
 
-    return list(grouped(group, others))
+    def following(cell: CellSummary) -> bool:
+        return axis == "beta" and cell.settings["gamma"] == cell.settings["beta"]
+
+    fixed = [cells for cells in grouped(group, others) if not all(map(following, cells))]
+    moving = grouped(
+        filter(following, group), lambda cell: tuple((cell.settings | {"beta": 0, "gamma": 0}).values())
+    )
+    return [
+        *(cells for cells in moving if len(cells) > 1 or not any(cells[0] in own for own in fixed)),
+        *fixed,
+    ]
 
 
 def styled(lines: Sequence[Group], axis: str) -> Iterator[Line]:
@@ -43,8 +50,8 @@ def styled(lines: Sequence[Group], axis: str) -> Iterator[Line]:
         alike = [other[0] for other in lines if other[0].settings[name_key] == name]
         keys = [key for key in distinguishing(alike) if key != axis]
         details = [f"{heading(key).lower()} {spelled(key, own[key])}" for key in keys if key != "gamma"]
-        if "gamma" in keys:
-            details.append("γ = β" if own["gamma"] == own["beta"] else f"γ {own['gamma']:g}")
+        if any(cell.settings.get("gamma") != cell.settings.get("beta") for cell in cells):
+            details.append(f"γ {own['gamma']:g}")
         look, variant = _LOOKS[name], drawn[name]
         drawn[name] += 1
         style = {

@@ -15,7 +15,8 @@ from bbench.terminal.console import say
 
 def _slug(group: Group) -> str:
     first = group[0].first
-    return f"{first.settings.get('task', first.kind)}-{digest([first.data.hash, first.encoder.hash])[:6]}"
+    mark = digest([first.data.hash, first.encoder.name, first.encoder.hash, first.results_version])
+    return f"{first.settings.get('task', first.kind)}-{mark[:6]}"
 
 
 def _provenance(group: Group) -> dict[str, str]:

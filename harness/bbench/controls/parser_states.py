@@ -69,9 +69,9 @@ def parser_encoder(plugin: Plugin, request: EncoderRequest) -> Encoder:
         raise UsageError(f"The parser {parser.name} has no bbench_word_states hook, so it is no encoder.")
     if not request.train:
         raise UsageError(f"The parser {parser.name} is an encoder only where there is training text.")
-    for key in sorted(request.settings.keys() - (valid := {"epochs", *parser.options.model_fields})):
+    own = {key.removeprefix(f"{parser.name}."): value for key, value in request.settings.items()}
+    for key in sorted(own.keys() - (valid := {"epochs", *parser.options.model_fields})):
         raise unknown(f"{parser.name} option", key, valid)
-    own = dict(request.settings)
     epochs = validated(_Training, {"epochs": own.pop("epochs")} if "epochs" in own else {}, "option").epochs
     options = validated(parser.options, own, f"{parser.name} option")
     corpus, rare = _corpus(request.train)
@@ -96,7 +96,8 @@ def parser_encoder(plugin: Plugin, request: EncoderRequest) -> Encoder:
         words = list(chain(*sentences))
         share = sum(word not in id_of for word in words) / len(words)
         note = (
-            f"{share:.1%} of all words occur under twice in training, and are one unknown word to the parser."
+            f"{share:.1%} of all words occur under twice in training, and are one unknown word to the "
+            "parser. No probe can tell them apart, which keeps control accuracy under its ceiling."
         )
         notes = parser.check(corpus, options) or ()
         return [note, *([notes] if isinstance(notes, str) else notes)]

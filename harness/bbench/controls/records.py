@@ -42,6 +42,7 @@ class Trial(Outcome):
     format: Literal[1] = 1
     kind: Kind
     cell: str
+    results_version: int
     seed: int
     data: DataFacts
     encoder: EncoderFacts

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from bbench.controls.summary import CellSummary, Group
+from bbench.controls.bottleneck.settings import LEMMAS
+from bbench.controls.summary import CUT_SHORT, CellSummary, Group
 from bbench.terminal.console import counted
 from bbench.verdicts import Estimate
 
@@ -61,16 +62,10 @@ def distinguishing(cells: Iterable[CellSummary]) -> list[str]:
     ]
 
 
-def encoder_label(cell: CellSummary) -> str:
-    encoder = cell.first.encoder
-    given = ", ".join(f"{key}={encoder.options[key]}" for key in sorted(encoder.given))
-    return f"{encoder.name} ({given})" if given else encoder.name
-
-
 def title(group: Group) -> str:
     first = group[0].first
     subject = _TASKS[first.settings["task"]] if first.kind == "probe" else "Information bottleneck"
-    return f"{subject} · {encoder_label(group[0])}"
+    return f"{subject} · {group[0].label}"
 
 
 def _columns(group: Group) -> tuple[list[str], list[str]]:
@@ -99,10 +94,11 @@ def _sheet(
     seeds = {len(cell.trials) for cell in group}
     several = len(seeds) > 1
     shared += [] if several else [counted(min(seeds), "seed")]
-    lines = [
-        [*(spelled(key, cell.settings[key]) for key in columns), *[str(len(cell.trials))] * several, *values]
-        for cell, values in rows
-    ]
+    lines = []
+    for cell, values in rows:
+        first, *others = (spelled(key, cell.settings[key]) for key in columns)
+        lines.append([first + "†" * cell.cut_short, *others, *[str(len(cell.trials))] * several, *values])
+    notes = notes + [f"† {CUT_SHORT}"] * any(cell.cut_short for cell in group)
     return Sheet(
         " · ".join([name, *shared]), [*map(heading, columns), *["Seeds"] * several, *headings], lines, notes
     )
@@ -122,12 +118,11 @@ def _data_notes(group: Group) -> list[str]:
 
 def _probe_sheets(group: Group) -> list[Sheet]:
     names = ("accuracy", "control_accuracy", "selectivity", "ceiling")
-    rows = ((cell, [_number(cell.score(name)) for name in names]) for cell in group)
-    return [
-        _sheet(
-            group, title(group), ("Accuracy", "Control", "Selectivity", "Ceiling"), rows, _data_notes(group)
-        )
-    ]
+    rows = [(cell, [_number(cell.score(name)) for name in names]) for cell in group]
+    notes = _data_notes(group)
+    if group[0].first.settings["task"] == "edges":
+        notes.append("Punctuation is not scored, nor is the root word in the linguistic task.")
+    return [_sheet(group, title(group), ("Accuracy", "Control", "Selectivity", "Ceiling"), rows, notes)]
 
 
 def _bottleneck_sheets(group: Group) -> list[Sheet]:
@@ -149,9 +144,11 @@ def _bottleneck_sheets(group: Group) -> list[Sheet]:
         _number(Estimate(group[0].score(f"{name}_majority").mean, None)) or "n/a"
         for name in ("pos", "tense", "lemma")
     )
-    guessing = "The most frequent answer scores {} on part of speech, {} on tense and {} on lemma.".format(
-        *guesses
-    )
+    notes = [
+        "Tense is scored on the words that have one. Lemma is scored on the nouns, verbs, adjectives and "
+        f"adverbs that have one of training's {LEMMAS} most frequent such lemmas.",
+        "The most frequent answer scores {} on part of speech, {} on tense and {} on lemma.".format(*guesses),
+    ]
     return [
         _sheet(
             group,
@@ -160,7 +157,9 @@ def _bottleneck_sheets(group: Group) -> list[Sheet]:
             zip(group, map(parsing, group), strict=True),
             _data_notes(group),
         ),
-        _sheet(group, "What the tags kept", ("Tags", "POS", "Tense", "Lemma"), rows, [guessing]),
+        _sheet(
+            group, f"What the tags kept · {group[0].label}", ("Tags", "POS", "Tense", "Lemma"), rows, notes
+        ),
     ]
 
 
@@ -171,8 +170,9 @@ def sheets(group: Group) -> list[Sheet]:
 _KEYS = {
     "probe": "Selectivity is accuracy minus control accuracy. The ceiling is the control accuracy that "
     "memorising every training word would give, in expectation.",
-    "bottleneck": "I(X;T) is in nats for each word. It bounds sampled tags; the likeliest ones, which "
-    "UAS and LAS use, can hold more.",
+    "bottleneck": "UAS and LAS count punctuation, ignore relations' subtypes, and use each word's likeliest "
+    "tag. The bound on I(X;T), in nats for each word, is on sampled tags; "
+    "the likeliest ones can hold more.",
 }
 
 

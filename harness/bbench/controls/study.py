@@ -1,8 +1,9 @@
 """One command's trials: refusing what cannot run, encoding once, and doing whatever the folder lacks."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from bbench.controls import vectors
@@ -80,26 +81,44 @@ class Study:
         paths = (cell.path(self.root, seed) for cell in cells for seed in self.seeds)
         return list(read_records(paths, Trial, damaged))
 
+    def _paths(self, encoder: Encoder, seed: int, layers: Collection[int]) -> dict[tuple[str, int], Path]:
+        # Training again need not give the same model, so a trained encoder's parts stay together.
+        context = [*self._hashes.values(), self.resources.device] if encoder.trained else []
+        return {
+            (part, layer): vectors.cache_path(encoder, seed, digest([self._hashes[part], *context]), layer)
+            for part in PARTS
+            for layer in layers
+        }
+
+    @cached_property
+    def _hashes(self) -> dict[str, str]:
+        return {part: digest(words_of(self.splits[part])) for part in PARTS}
+
     def _jobs(self, encoder: Encoder, missing: Sequence[tuple[Cell, int]]) -> list[TrialJob]:
-        hashes = {part: digest(words_of(self.splits[part])) for part in PARTS}
         jobs = []
         for cell, seed in missing:
-            paths = {
-                (part, layer): vectors.cache_path(encoder, seed, hashes[part], layer)
-                for part in PARTS
-                for layer in cell.settings.layers(cell.layer)
-            }
+            paths = self._paths(encoder, seed, cell.settings.layers(cell.layer))
             jobs.append(TrialJob(seed, self.resources.device, cell, paths, self.root))
         return jobs
 
+    def _lacking(self, encoder: Encoder, seed: int, layers: set[int]) -> dict[str, dict[int, Path]]:
+        """The files to write, by part and layer."""
+        paths = self._paths(encoder, seed, sorted(layers))
+        paths = {key: path for key, path in paths.items() if not vectors.is_cached(path)}
+        if paths and encoder.trained:  # all from one training
+            paths = self._paths(encoder, seed, range(encoder.top_layer + 1))
+            for path in paths.values():
+                path.unlink(missing_ok=True)
+        lacking: dict[str, dict[int, Path]] = {}
+        for (part, layer), path in paths.items():
+            lacking.setdefault(part, {})[layer] = path
+        return lacking
+
     def _encode(self, encoder: Encoder, trials: Sequence[TrialJob]) -> None:
-        needed = {
-            path: (job.seed * encoder.seeded, *key) for job in trials for key, path in job.vectors.items()
-        }
-        missing: defaultdict[int, dict[str, dict[int, Path]]] = defaultdict(dict)
-        for path, (seed, part, layer) in sorted(needed.items(), key=lambda item: item[1]):
-            if not vectors.is_cached(path):
-                missing[seed].setdefault(part, {})[layer] = path
+        layers: defaultdict[int, set[int]] = defaultdict(set)
+        for trial in trials:
+            layers[trial.seed if encoder.seeded else 0] |= {layer for _, layer in trial.vectors}
+        missing = {seed: own for seed in layers if (own := self._lacking(encoder, seed, layers[seed]))}
         source, device = trials[0].cell.source, self.resources.device
         jobs = [EncodingJob(seed, device, self.splits, source, own) for seed, own in missing.items()]
         if not jobs:

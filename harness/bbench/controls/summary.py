@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from math import inf
 from typing import Any, TypeVar
@@ -12,6 +12,7 @@ from bbench.controls.probe.settings import FAMILIES, PROBES
 from bbench.controls.records import Trial
 from bbench.verdicts import Estimate, estimate_floats
 
+CUT_SHORT = "Some training was still improving when it reached the limit on epochs."
 Item = TypeVar("Item")
 _ORDER = {name: at for at, name in enumerate((*FAMILIES, *PROBES, *METHODS))}
 #: What tells the rows of one table apart, in the order of its columns.
@@ -36,10 +37,18 @@ def rank(value: Any) -> float:
 @dataclass(frozen=True)
 class CellSummary:
     trials: list[Trial]  # by seed
+    marks: Sequence[str] = ()  # what tells its table from another of the same name
 
     @property
     def first(self) -> Trial:
         return self.trials[0]
+
+    @cached_property
+    def label(self) -> str:
+        encoder = self.first.encoder
+        keys = sorted(key.removeprefix(f"{encoder.name}.") for key in encoder.given)
+        details = [*(f"{key}={encoder.options[key]}" for key in keys), *self.marks]
+        return f"{encoder.name} ({', '.join(details)})" if details else encoder.name
 
     @cached_property
     def settings(self) -> dict[str, Any]:
@@ -49,6 +58,11 @@ class CellSummary:
     def score(self, name: str) -> Estimate:
         values = [value for trial in self.trials if (value := trial.scores.get(name)) is not None]
         return estimate_floats(values if len(values) == len(self.trials) else [])
+
+    @property
+    def cut_short(self) -> bool:
+        curves = (losses for trial in self.trials for losses in trial.dev_losses.values())
+        return any(len(own) == self.settings["epochs"] and own[-1] == min(own) for own in curves)
 
     @property
     def notes(self) -> list[str]:
@@ -67,7 +81,7 @@ class CellSummary:
             "seeds": len(self.trials),
             **{name: asdict(self.score(name)) for name in sorted(first.scores)},
             "data": first.data.model_dump(exclude={"notes"}),
-            "notes": self.notes,
+            "notes": self.notes + [CUT_SHORT] * self.cut_short,
         }
 
 
@@ -75,17 +89,30 @@ Group = Sequence[CellSummary]
 
 
 def groups(trials: Iterable[Trial]) -> list[Group]:
-    """One for each treebank, encoder and task."""
+    """One for each treebank, encoder, task and version of the method."""
 
-    def place(cell: CellSummary) -> tuple[Any, ...]:
-        first, task = cell.first, rank(cell.first.settings.get("task"))
-        return (
-            first.data.hash,
-            first.encoder.name,
-            first.encoder.hash,
-            task,
-            *map(rank, cell.settings.values()),
+    def source(cell: CellSummary) -> tuple[str, str, str]:
+        return cell.first.data.hash, cell.first.encoder.name, cell.first.encoder.hash
+
+    def table(cell: CellSummary) -> tuple[Any, ...]:
+        return *source(cell), rank(cell.first.settings.get("task")), cell.first.results_version
+
+    by_seed = sorted(trials, key=lambda trial: trial.seed)
+    cells = [CellSummary(own) for own in grouped(by_seed, lambda trial: trial.cell)]
+    found: list[Group] = []
+    for group in grouped(
+        sorted(cells, key=lambda cell: (table(cell), *map(rank, cell.settings.values()))), table
+    ):
+        one = group[0]
+        alike = [cell.first for cell in cells if (cell.first.kind, cell.label) == (one.first.kind, one.label)]
+        marks: dict[str, set[object]] = {
+            f"encoder {one.first.encoder.hash[:6]}": {
+                own.encoder.hash for own in alike if own.data == one.first.data
+            },
+            f"data {one.first.data.hash[:6]}": {own.data.hash for own in alike},
+            f"results version {one.first.results_version}": {own.results_version for own in alike},
+        }
+        found.append(
+            [replace(cell, marks=[mark for mark in marks if len(marks[mark]) > 1]) for cell in group]
         )
-
-    cells = map(CellSummary, grouped(sorted(trials, key=lambda trial: trial.seed), lambda trial: trial.cell))
-    return list(grouped(sorted(cells, key=place), lambda cell: place(cell)[:4]))
+    return found

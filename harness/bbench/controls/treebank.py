@@ -73,6 +73,10 @@ def read_treebank(path: Path) -> list[Sentence]:
         raise UsageError(f"{path}, {fault}") from None
     if not sentences:
         raise UsageError(f"{path} holds no sentences. Give a CoNLL-U file.")
+    if all(word == BLANK for sentence in sentences for word in sentence.gold.words):
+        raise UsageError(
+            f"Every word of {path} is _. Merge its text in first, as the treebank's README says."
+        )
     return sentences
 
 

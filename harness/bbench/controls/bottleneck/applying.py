@@ -31,7 +31,12 @@ def _sentences(file: Path, form: str | None) -> list[Words]:
 
 
 def compressed(
-    compressor: Path, file: Path, form: str | None, encoder_name: str | None, device: str
+    compressor: Path,
+    file: Path,
+    form: str | None,
+    encoder_name: str | None,
+    device: str,
+    seed: int | None = None,
 ) -> Iterator[tuple[Words, list[Any]]]:
     """Each sentence's words, as typed, and their tags."""
     saved, sentences = Saved.read(compressor), _sentences(file, form)
@@ -41,4 +46,4 @@ def compressed(
     normal = [tuple(normalize("NFC", word) for word in words) for words in sentences]
     for note in notes_on(encoder, normal):
         warn(note)
-    return zip(sentences, saved.tags(encoder, normal), strict=True)
+    return zip(sentences, saved.tags(encoder, normal, seed), strict=True)

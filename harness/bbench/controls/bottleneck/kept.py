@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from bbench.controls.bottleneck.settings import LEMMAS
 from bbench.controls.probe.settings import ProbeSettings
 from bbench.controls.probe.tasks import NO_LABEL, Labels
 from bbench.controls.probe.training import Examples, train_and_test
@@ -16,7 +17,7 @@ from bbench.controls.treebank import BLANK, Sentence
 from bbench.seeding import stream
 
 PROPERTIES = ("pos", "tense", "lemma")
-OPEN_CLASSES, LEMMAS = ("NOUN", "VERB", "ADJ", "ADV"), 200
+OPEN_CLASSES = ("NOUN", "VERB", "ADJ", "ADV")
 PICTURED = 1000
 _PROBE = ProbeSettings(task="upos", probe="mlp1", size=64, epochs=10)
 _GROUPS = 3000  # the words are dealt into about so many "sentences", so a rare property gets as many steps

@@ -21,6 +21,7 @@ from bbench.controls.vectors import encoded
 from bbench.encoder import Encoder, EncoderRequest, Words
 from bbench.errors import UsageError
 from bbench.records import FORMAT, too_new
+from bbench.seeding import seeded_globals
 from bbench.store import write_whole, writing_whole
 
 _WEIGHTS = "weights."
@@ -140,12 +141,12 @@ class Saved:
             )
         return encoder
 
-    def tags(self, encoder: Encoder, sentences: Sequence[Words]) -> Iterator[list[Any]]:
-        """For each sentence, each word's likeliest tag: a number if discrete, and otherwise a vector."""
+    def tags(self, encoder: Encoder, sentences: Sequence[Words], seed: int | None) -> Iterator[list[Any]]:
+        """Each word's likeliest tag or, given a seed, a sampled one: a number or a vector."""
         p, units = self.compressor, Units(self.centre, self.about.scale)
-        for [array] in encoded(encoder, sentences, [self.about.layer]):
-            with torch.no_grad():
-                tags = p.tags(p(Table(array, "cpu", units)[np.arange(len(array))]))
-            yield (
-                tags.argmax(-1) if isinstance(p, compressors.Discrete) else tags.double().round(decimals=6)
-            ).tolist()
+        for number, [array] in enumerate(encoded(encoder, sentences, [self.about.layer])):
+            with torch.no_grad(), seeded_globals(seed or 0, f"tags/{number}"):
+                code = p(Table(array, "cpu", units)[np.arange(len(array))])
+                tags = p.tags(code) if seed is None else p.samples(code, 1)[0]
+            discrete = isinstance(p, compressors.Discrete)
+            yield (tags.argmax(-1) if discrete else tags.double().round(decimals=6)).tolist()

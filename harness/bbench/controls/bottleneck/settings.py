@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 Method = Literal["continuous", "discrete", "mlp", "pca", "raw", "gold"]
 METHODS: tuple[Method, ...] = get_args(Method)
+LEMMAS = 200  # how many of them a probe of the tags chooses among
 #: The settings that each method reads, beside those of the parser, with their defaults. γ defaults to β.
 DEFAULTS: dict[str, dict[str, object]] = {
     "continuous": {"size": 256, "beta": 1e-3, "gamma": None, "samples": 5},

@@ -125,7 +125,5 @@ def run(own: BottleneckSettings, job: TrialJob, progress: Progress) -> Outcome:
     notes = []
     if long := len(splits.train) - len(train.sentences):
         notes.append(f"{long:,} training sentences of over {own.max_length} words are not trained on.")
-    if losses[-1] == min(losses) and len(losses) == own.epochs:
-        notes.append(f"Some training was still improving at the limit of {own.epochs} epochs.")
     scores |= {"bound": bound, "dimensions": p.size}
     return Outcome(scores=scores, dev_losses={"objective": losses}, notes=notes, picture=picture)

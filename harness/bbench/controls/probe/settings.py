@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 Probe = Literal["linear", "bilinear", "mlp1", "mlp2"]
 PROBES: tuple[Probe, ...] = get_args(Probe)
 FAMILIES = {"upos": "linear", "xpos": "linear", "edges": "bilinear"}  # each task's probe beside the MLPs
-_SIZES = {"edges": (10, 50)}  # by default; an MLP on every pair of words is slow at 1000
-_TAG_SIZES = (10, 45, 1000)
+# By default. An MLP of the paper's 1000 takes longer than all of these together.
+_TAG_SIZES, _EDGE_SIZES = (10, 45, 200), (10, 50)
 
 
 class ProbeSettings(BaseModel):
@@ -85,7 +85,8 @@ def grid(
             )
     settings = []
     for task, probe in pairs:
-        axes = {"task": [task], "probe": [probe], "size": _SIZES.get(task, _TAG_SIZES), **values}
+        sizes = _EDGE_SIZES if task == "edges" else _TAG_SIZES
+        axes = {"task": [task], "probe": [probe], "size": sizes, **values}
         for own in product(*axes.values()):
             settings.append(validated(ProbeSettings, dict(zip(axes, own, strict=True)), "probe setting"))
     return list(dict.fromkeys(settings))

@@ -4,7 +4,7 @@ from bbench.controls import vectors
 from bbench.controls.jobs import Progress, TrialJob
 from bbench.controls.probe import tasks
 from bbench.controls.probe.settings import ProbeSettings
-from bbench.controls.probe.training import Examples, train_and_test
+from bbench.controls.probe.training import BATCH, Examples, train_and_test
 from bbench.controls.records import Outcome
 from bbench.controls.splits import PARTS
 from bbench.controls.tensors import sentence_rows, tables
@@ -31,4 +31,8 @@ def run(own: ProbeSettings, job: TrialJob, progress: Progress) -> Outcome:
         "selectivity": accuracy - control,
         "ceiling": tasks.ceiling(task, (splits.train[at] for at in chosen), splits.test),
     }
-    return Outcome(scores=scores, dev_losses={"task": losses, "control": control_losses})
+    taken = max(len(losses), len(control_losses)) * -(-len(chosen) // BATCH)
+    notes = (
+        [f"Some training ended before the limit of {own.steps:,} steps."] if taken < (own.steps or 0) else []
+    )
+    return Outcome(scores=scores, dev_losses={"task": losses, "control": control_losses}, notes=notes)
