@@ -108,6 +108,19 @@ def test_the_objective_is_its_three_terms_as_torch_computes_them(method):
     )
 
 
+def test_a_baseline_is_checked_by_its_las_and_a_bottleneck_by_its_price_too():
+    torch.manual_seed(0)
+    table, heads = Table(torch.randn(60, 5), "cpu"), torch.tensor([2, 0, 2] * 20)
+    part = Trees(table, table, sentence_rows([3] * 20), heads, torch.zeros_like(heads))
+    raw, dear = (
+        Bottleneck(compressors.build(own, 5, 5), 1, own).eval()
+        for own in (settings("raw"), settings("continuous", beta=10))
+    )
+    with torch.no_grad():
+        assert 0 < raw.dev_loss(part) == pytest.approx(1 - raw.attachment(part, table[np.arange(60)])[1])
+        assert dear.dev_loss(part) > 2
+
+
 def test_samples_follow_their_codes():
     torch.manual_seed(0)
     drawn = compressors.Continuous(1, None, 2).samples(torch.tensor([1, -2, log(9), log(0.25)]), 20_000)
@@ -147,7 +160,7 @@ def test_it_keeps_the_syntactic_factor_and_drops_the_nuisance(tmp_path, method):
 
 
 def test_an_uncompressed_baseline_keeps_the_nuisance(tmp_path):
-    scores = planted(tmp_path, "pca", epochs=3)
+    scores = planted(tmp_path, "pca", epochs=8)
     assert scores["las"] > 0.9 and scores["lemma"] > 0.99
     assert scores["bound"] is None and scores["dimensions"] == 12
 

@@ -23,6 +23,7 @@ class Schedule:
     epochs: int
     patience: int
     steps: int | None = None
+    gain: float = 0  # what an improvement must amount to
     settling: int = 0  # early epochs, in which the objective still changes, are not compared
 
 
@@ -60,7 +61,7 @@ def fit(
             history.append(dev_loss())
         if not isfinite(history[-1]):
             raise RunError(f"The development loss was not a finite number in epoch {epoch + 1}.")
-        if epoch < schedule.settling or history[-1] < lowest * (1 - _IMPROVEMENT):
+        if epoch < schedule.settling or history[-1] < lowest * (1 - _IMPROVEMENT) - schedule.gain:
             lowest, best, stale = history[-1], deepcopy(model.state_dict()), 0
         else:
             stale += 1
@@ -68,6 +69,6 @@ def fit(
                 group["lr"] /= 2
         if stale == schedule.patience or steps == schedule.steps:
             break
-        progress((epoch + 1) / schedule.epochs)
+        progress((epoch + 1) / min(schedule.epochs, epoch + 7))  # a guess, since most stop early
     model.load_state_dict(best)
     return [round(loss, 5) for loss in history]

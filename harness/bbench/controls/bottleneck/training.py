@@ -15,7 +15,8 @@ from bbench.controls.fitting import Schedule, adam, fit
 from bbench.controls.tensors import Rows, Table
 from bbench.seeding import seeded_globals, stream
 
-BATCH, PATIENCE, WEIGHT_DECAY = 30, 3, 1e-4
+BATCH, WEIGHT_DECAY = 30, 1e-4
+PATIENCE, GAIN = 3, 0.002
 HOT, COLD, COOLING_EPOCHS = 5.0, 0.5, 10
 
 
@@ -49,18 +50,41 @@ class Bottleneck(nn.Module):
         super().__init__()
         self.compressor, self.parser, self.settings = compressor, Biaffine(compressor.size, relations), own
 
+    def price(self, code: Tensor, part: Trees, rows: Rows) -> Tensor:
+        """The β and γ terms, summed over the batch's words."""
+        p, own, total = self.compressor, self.settings, code.new_zeros(())
+        if isinstance(p, Stochastic) and own.beta:
+            total = own.beta * p.divergence(code, p.marginal).sum()
+            if own.gamma and part.types:
+                total = total + own.gamma * p.divergence(code, p.by_type(part.types[rows])).sum()
+        return total
+
     def objective(self, part: Trees, rows: Rows, samples: int, temperature: float) -> Tensor:
         """Each of the three terms is summed over the batch's words."""
-        p, own = self.compressor, self.settings
-        code = p(part.table[rows])
-        loss = self.parser.surprisal(
-            p.samples(code, samples, temperature), part.heads[rows], part.relations[rows]
+        code = self.compressor(part.table[rows])
+        tags = self.compressor.samples(code, samples, temperature)
+        return self.parser.surprisal(tags, part.heads[rows], part.relations[rows]) + self.price(
+            code, part, rows
         )
-        if isinstance(p, Stochastic) and own.beta:
-            loss = loss + own.beta * p.divergence(code, p.marginal).sum()
-            if own.gamma and part.types:
-                loss = loss + own.gamma * p.divergence(code, p.by_type(part.types[rows])).sum()
-        return loss
+
+    def _hits(self, tags: Tensor, part: Trees, rows: Rows) -> tuple[int, int]:
+        """How many words get the right head, and how many the right relation too."""
+        heads, relations = self.parser.parse(tags)
+        right = heads == part.heads[rows]
+        return int(right.sum()), int((right & (relations == part.relations[rows])).sum())
+
+    def dev_loss(self, dev: Trees) -> float:
+        """The objective, with the share of wrong words in the place of surprisal: for a baseline, 1 − LAS.
+
+        A parser grows overconfident long before it stops improving. Stopping by surprisal would cost the
+        baselines, which have no noise to hold that back, some points of LAS, and flatter the bottleneck.
+        """
+        total = 0.0
+        for rows in dev.batches():
+            code = self.compressor(dev.table[rows])
+            wrong = rows.size - self._hits(self.compressor.samples(code, 1)[0], dev, rows)[1]
+            total += wrong + float(self.price(code, dev, rows))
+        return total / dev.words
 
     def fit(self, train: Trees, dev: Trees, seed: int, progress: Callable[[float], None]) -> list[float]:
         own, orders = self.settings, stream(seed, "batch order")
@@ -75,7 +99,7 @@ class Bottleneck(nn.Module):
 
         def dev_loss() -> float:
             with seeded_globals(seed, "development"):  # the same noise at every check
-                return sum(float(self.objective(dev, rows, 1, 0)) for rows in dev.batches()) / dev.words
+                return self.dev_loss(dev)
 
         # r and s only tighten the bounds. Their gradients carry β and γ, so weight decay would drown them.
         bounding = {
@@ -87,16 +111,16 @@ class Bottleneck(nn.Module):
         optimiser = adam(decayed, WEIGHT_DECAY, bounding.values())
         settling = cooling if isinstance(self.compressor, Discrete) else 0
         return fit(
-            self, optimiser, Schedule(own.epochs, PATIENCE, settling=settling), losses, dev_loss, progress
+            self,
+            optimiser,
+            Schedule(own.epochs, PATIENCE, gain=GAIN, settling=settling),
+            losses,
+            dev_loss,
+            progress,
         )
 
     @torch.no_grad()
     def attachment(self, part: Trees, tags: Tensor) -> tuple[float, float]:
         """UAS and LAS over every word, given the tags [word, size]."""
-        attached = labelled = 0
-        for rows in part.batches():
-            heads, relations = self.parser.parse(tags[rows])
-            right = heads == part.heads[rows]
-            attached += int(right.sum())
-            labelled += int((right & (relations == part.relations[rows])).sum())
-        return attached / part.words, labelled / part.words
+        attached, labelled = np.sum([self._hits(tags[rows], part, rows) for rows in part.batches()], axis=0)
+        return int(attached) / part.words, int(labelled) / part.words

@@ -126,4 +126,4 @@ def run(own: BottleneckSettings, job: TrialJob, progress: Progress) -> Outcome:
     if long := len(splits.train) - len(train.sentences):
         notes.append(f"{long:,} training sentences of over {own.max_length} words are not trained on.")
     scores |= {"bound": bound, "dimensions": p.size}
-    return Outcome(scores=scores, dev_losses={"objective": losses}, notes=notes, picture=picture)
+    return Outcome(scores=scores, dev_losses={"parser": losses}, notes=notes, picture=picture)
