@@ -9,7 +9,18 @@ from typing import Annotated
 
 import typer
 
-from bbench.commands import benchmark, controls, corpus, fidelity, measure, plugin, report, results, run
+from bbench.commands import (
+    benchmark,
+    bottleneck,
+    corpus,
+    fidelity,
+    measure,
+    plugin,
+    probe,
+    report,
+    results,
+    run,
+)
 from bbench.errors import BbenchError, UsageError
 
 app = typer.Typer(
@@ -27,9 +38,9 @@ app.command()(report.report)
 app.command()(measure.measure)
 app.command()(fidelity.fidelity)
 app.command()(benchmark.benchmark)
-app.command()(controls.probe)
-app.command()(controls.bottleneck)
-app.command()(controls.compress)
+app.command()(probe.probe)
+app.command()(bottleneck.bottleneck)
+app.command()(bottleneck.compress)
 app.add_typer(corpus.app, name="corpus")
 app.add_typer(plugin.app, name="plugin")
 

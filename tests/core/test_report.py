@@ -17,6 +17,7 @@ from bbench.report.structure import mirrored, span_shares
 from bbench.report.style import Palette
 from bbench.store import Store
 from bbench.summary import summarise
+from browser import seen_on_a_phone
 from support import Bbench, tree
 
 # Untrained it branches left. Training turns it to the right for all but every fourth seed. Seed 9 fails.
@@ -178,3 +179,10 @@ def test_tables_for_papers_escape_users_text_and_keep_the_caveats(bbench, summar
     assert "| 8 (1 failed) | 0.750 ± 0.164 | 0.000 ± 0.000 | +0.750 [+0.363, +1.137] |" in markdown
     assert r"\$x\textasciicircum{}2\$ \& a\textbar{}b\_c \textbackslash{} 50\%" in latex
     assert all("not symmetric" in own and "one outcome" in own for own in (markdown, latex))
+
+
+def test_a_browser_draws_every_figure_on_a_narrow_screen(bbench, tmp_path):
+    bbench("report", "results/local", "--out", tmp_path)
+    seen = seen_on_a_phone(tmp_path / "report.html", tmp_path)
+    assert seen["drawn"] == [True] * 6 and seen["overflow"] == 0 and seen["dead_links"] == 0
+    assert NOTE in seen["text"] and "<script>alert(1)</script>" in seen["text"]

@@ -1,14 +1,12 @@
 """The work that goes to worker processes: encoding the treebank, and trials."""
 
 import time
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar, Protocol, TypeVar
+from typing import ClassVar, Protocol
 
 from bbench.controls import vectors
 from bbench.controls.encoders import open_encoder
@@ -18,10 +16,7 @@ from bbench.digests import digest
 from bbench.encoder import Encoder, EncoderRequest
 from bbench.errors import BbenchError, RunError
 from bbench.ledger import versions
-from bbench.pool import work_through
 from bbench.store import write_record
-from bbench.terminal.progress import showing_progress
-from bbench.worker import Ended, described, serve
 
 Progress = Callable[[float], None]
 
@@ -156,47 +151,3 @@ class TrialJob(Job):
             write_record(self.path, trial)
         except OSError as error:
             raise BbenchError(f"{error}. Make room if the disk is full, and repeat the command.") from None
-
-
-def _work(job: Job, send: Callable[[object], None]) -> None:
-    reported = 0.0
-
-    def progress(share: float) -> None:
-        nonlocal reported
-        if time.monotonic() - reported > 0.2:
-            reported = time.monotonic()
-            send(float(share))
-
-    try:
-        job.work(progress)
-    except Exception as fault:
-        send(Ended(described(fault)))
-    else:
-        send(Ended())
-
-
-def main() -> None:
-    serve(_work)
-
-
-Own = TypeVar("Own", bound=Job)
-
-
-def failures(jobs: Sequence[Own], workers: int, noun: str) -> Iterator[tuple[Own, str]]:
-    """Do the jobs, the longest first, and yield each that fails with its error."""
-    waiting = deque(sorted(jobs, key=lambda job: -job.cost()))
-    total, finished, ended = sum(job.cost() for job in jobs), 0.0, 0
-    underway: dict[int, float] = {}  # by the job's id
-    with (
-        showing_progress(len(jobs), noun) as watch,
-        closing(work_through(waiting, workers, __name__)) as news,
-    ):
-        for job, message in news:
-            if isinstance(message, Ended):
-                underway.pop(id(job), None)
-                finished, ended = finished + job.cost(), ended + 1
-                if message.error:
-                    yield job, message.error
-            else:
-                underway[id(job)] = message * job.cost()
-            watch(min((finished + sum(underway.values())) / total, 1), ended)

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from bbench.controls import vectors
 from bbench.controls.encoders import notes_on, open_encoder
-from bbench.controls.jobs import Cell, EncodingJob, Settings, Source, TrialJob, failures
+from bbench.controls.jobs import Cell, EncodingJob, Settings, Source, TrialJob
 from bbench.controls.records import EncoderFacts, Trial, warn_damaged
 from bbench.controls.splits import PARTS, Splits, words_of
+from bbench.controls.workers import failures
 from bbench.digests import digest
 from bbench.encoder import Encoder, EncoderRequest
 from bbench.errors import RunError, UsageError
