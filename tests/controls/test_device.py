@@ -1,4 +1,4 @@
-"""In place of a GPU: on torch's meta device, a step fails if it reads a value back or mixes in a CPU tensor."""
+"""In place of a GPU: a step on the meta device fails if it reads a value back or mixes in a CPU tensor."""
 
 import numpy as np
 import pytest

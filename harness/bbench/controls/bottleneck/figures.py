@@ -36,6 +36,7 @@ def _curves(axes: Axes, group: Group, score: str, label_betas: bool = False) -> 
                 f"{cell.settings['beta']:g}", place, (-3, 4), textcoords="offset points", ha="right", size=7
             )
     axes.set_xscale("symlog", linthresh=0.1, linscale=0.5)
+    axes.set_xticks([0, *(factor * 10.0**power for power in range(-1, 4) for factor in (1, 3))])
     axes.xaxis.set_major_formatter("{x:g}")
     bounds = [cell.score("bound").mean or 0 for cell in group]
     axes.set_xlim(min((own for own in bounds if own), default=1) / 2.5, 2 * max(*bounds, 1))
