@@ -6,6 +6,7 @@ Usage: .venv/bin/python scripts/findings.py [FOLDER]
 import re
 import subprocess
 import sys
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -183,6 +184,7 @@ def findings(runs: pd.DataFrame) -> str:
 
 
 def main(folder: Path) -> None:
+    warnings.filterwarnings("ignore", "Precision loss")  # in a cell whose seeds all have one Colless index
     command = [sys.executable, "-m", "bbench"]
     subprocess.run([*command, "report", folder], check=True)
     (folder / "table.md").write_bytes(
