@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -12,7 +13,7 @@ from bbench.controls import encoders, vectors
 from bbench.controls.bottleneck.settings import grid
 from bbench.controls.lines import along
 from bbench.controls.probe.settings import ProbeSettings
-from bbench.controls.records import DataFacts, EncoderFacts, Trial
+from bbench.controls.records import DataFacts, EncoderFacts, Trial, all_trials
 from bbench.controls.sheets import sheets
 from bbench.controls.study import Study
 from bbench.controls.summary import groups
@@ -114,3 +115,14 @@ def test_tables_that_would_share_a_title_are_told_apart(other, mark):
 def test_a_sweep_over_beta_is_one_curve(gamma):
     [group] = groups(map(trial, grid(["continuous"], {"beta": [0.3, 0.1, 0.2], **gamma})))
     assert [[cell.settings["beta"] for cell in line] for line in along(group, "beta")] == [[0.1, 0.2, 0.3]]
+
+
+def test_the_committed_trials_open_whole_and_are_what_the_docs_show():
+    root = Path(__file__).parents[2]
+    trials = all_trials(root / "results/controls")
+    assert len(trials) == len(list(root.glob("results/controls/trials/*/*.json"))) > 0
+    for cell in (cell for group in groups(trials) for cell in group):
+        page, name = ("probing", "selectivity") if cell.first.kind == "probe" else ("bottleneck", "las")
+        assert f"| {100 * cell.score(name).mean:.1f} " in (root / f"docs/{page}.md").read_text(
+            encoding="utf-8"
+        )

@@ -13,6 +13,7 @@ from bbench.report.style import COLOURS, GREY, MARKERS, Drawing
 from bbench.terminal.console import printable
 
 _BOUND = "bound on I(X;T), nats for each word"
+_BACKING = {"facecolor": "white", "edgecolor": "none", "pad": 0.5}
 _MOST_PICTURES = 24
 
 
@@ -32,9 +33,9 @@ def _curves(axes: Axes, group: Group, score: str, label_betas: bool = False) -> 
         plot_score(axes, bounds, line, f"{score}_sampled", label="_", alpha=0.45, markerfacecolor="white")
         for bound, cell in zip(bounds, line.cells, strict=True) if label_betas else ():
             place = bound, 100 * (cell.score(score).mean or 0)
-            axes.annotate(
-                f"{cell.settings['beta']:g}", place, (-3, 4), textcoords="offset points", ha="right", size=7
-            )
+            shift, side = ((-4, 4), "right") if cell.settings["method"] == "discrete" else ((4, 4), "left")
+            beta = f"{cell.settings['beta']:g}"
+            axes.annotate(beta, place, shift, textcoords="offset points", ha=side, size=7, bbox=_BACKING)
     axes.set_xscale("symlog", linthresh=0.1, linscale=0.5)
     axes.set_xticks([0, *(factor * 10.0**power for power in range(-1, 4) for factor in (1, 3))])
     axes.xaxis.set_major_formatter("{x:g}")
