@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import signal
 from dataclasses import fields
 from pathlib import Path
 
@@ -77,7 +76,7 @@ def test_an_interrupted_probe_keeps_its_trials(bbench, tmp_path):
         "probe", *DATA, "--encoder", encoder, "--seeds", 1, "--size", "9,8,7,6,5,4", "--jobs", 1
     ) as run:
         wait_until(lambda: run.poll() is not None or any(tmp_path.rglob("*.trial.json")))
-        run.send_signal(signal.SIGINT)
+        run.terminate()  # not SIGINT, which a background job ignores
         assert "Interrupted" in run.communicate()[1] and run.returncode == 130
     assert 0 < len(bbench.rows("results/probe")) < 12
 
