@@ -77,8 +77,7 @@ def bottleneck(
     from bbench.controls.bottleneck import saving
     from bbench.terminal.console import say
 
-    [trial] = run_study(study, as_json, saving.preparing(study, save))
-    saving.copy_out(out, trial, save)
+    run_study(study, as_json, saving.preparing(study, save), lambda trial: saving.copy_out(out, trial, save))
     say(f"Saved the compressor as {save}")
 
 

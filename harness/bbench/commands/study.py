@@ -96,8 +96,12 @@ def study_of(
 
 
 def run_study(
-    study: "Study", as_json: bool, needs: Callable[["Cell", int], bool] = lambda *_: False
-) -> list["Trial"]:
+    study: "Study",
+    as_json: bool,
+    needs: Callable[["Cell", int], bool] = lambda *_: False,
+    keep: Callable[["Trial"], None] = lambda trial: None,
+) -> None:
+    """`keep` gets each trial before anything is printed, so that a closed pipe loses nothing."""
     from bbench.controls.output import show, stored_trials
     from bbench.terminal.console import counted, say, warn
 
@@ -106,6 +110,8 @@ def run_study(
     except KeyboardInterrupt:
         warn("Interrupted. The finished trials are saved; the same command does the rest.")
         raise typer.Exit(130) from None
+    for trial in trials:
+        keep(trial)
     say("")
     show(trials, "json" if as_json else "terminal")
     if trials:
@@ -116,4 +122,3 @@ def run_study(
         raise BbenchError(
             f"{counted(failed, 'trial')} failed, and the table leaves them out. Repeat the command to retry."
         )
-    return trials

@@ -100,7 +100,8 @@ def parser_encoder(plugin: Plugin, request: EncoderRequest) -> Encoder:
             "parser. No probe can tell them apart, which keeps control accuracy under its ceiling."
         )
         notes = parser.check(corpus, options) or ()
-        return [note, *([notes] if isinstance(notes, str) else notes)]
+        listed = [notes] if isinstance(notes, str) else notes
+        return [note, *(f"The parser's own training: {own}" for own in listed)]
 
     def encode(sentences: Sequence[Words], layers: Sequence[int]) -> list[list[Any]]:
         known = [tuple(word if word in id_of else rare for word in words) for words in sentences]
