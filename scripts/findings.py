@@ -195,4 +195,9 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parents[1] / "results" / "reproduction")
+    if sys.argv[1:]:
+        main(Path(sys.argv[1]))
+    else:
+        committed = Path(__file__).parents[1] / "results"
+        main(committed / "reproduction")
+        subprocess.run([sys.executable, "-m", "bbench", "report", committed / "controls"], check=True)

@@ -11,7 +11,7 @@ from torch.distributions import Categorical, Normal, kl_divergence
 
 from bbench import UsageError
 from bbench.controls.bottleneck import compressors
-from bbench.controls.bottleneck.biaffine import Biaffine
+from bbench.controls.bottleneck.biaffine import UNSEEN, Biaffine
 from bbench.controls.bottleneck.settings import grid
 from bbench.controls.bottleneck.training import Bottleneck, Trees
 from bbench.controls.bottleneck.trees import best_tree, log_partition
@@ -119,6 +119,15 @@ def test_a_baseline_is_checked_by_its_las_and_a_bottleneck_by_its_price_too():
     with torch.no_grad():
         assert 0 < raw.dev_loss(part) == pytest.approx(1 - raw.attachment(part, table[np.arange(60)])[1])
         assert dear.dev_loss(part) > 2
+
+
+def test_las_needs_the_head_and_the_relation_and_counts_every_word(monkeypatch):
+    model, table = Bottleneck(compressors.build(own := settings("raw"), 1, None), 3, own), torch.zeros(5, 1)
+    gold_heads, gold_relations = torch.tensor([2, 0, 2, 2, 2]), torch.tensor([0, 1, 2, UNSEEN, 0])
+    parsed = torch.tensor([[2, 0, 2, 2, 4]]), torch.tensor([[0, 1, 0, 2, 0]])
+    monkeypatch.setattr(model.parser, "parse", lambda tags: parsed)
+    part = Trees(Table(table, "cpu"), None, sentence_rows([5]), gold_heads, gold_relations)
+    assert model.attachment(part, table) == (4 / 5, 2 / 5)
 
 
 def test_samples_follow_their_codes():
