@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from bbench.controls.jobs import Cell, Source, TrialJob
-from bbench.controls.records import EncoderFacts
-from bbench.controls.splits import PARTS, Splits
+from bbench.probing.jobs import Source, TrialCell, TrialJob
+from bbench.probing.records import EncoderFacts
+from bbench.probing.splits import PARTS, Splits
+from bbench.probing.workers import trained
 
 TAGS = ("DET", "ADJ", "NOUN", "VERB")
 LEMMAS = 8
@@ -53,8 +54,10 @@ def job_for(settings, splits, vectors_of, folder, seed=0, device="cpu"):
             paths[part, 0], np.concatenate([vectors_of(own.gold) for own in splits[part]]).astype("float32")
         )
     facts = EncoderFacts(name="planted", hash="0", options={}, given={}, seeded=False, notes=[])
-    return TrialJob(seed, device, Cell(splits, Source("planted", facts, False), 1, settings), paths, folder)
+    return TrialJob(
+        seed, device, TrialCell(splits, Source("planted", facts, False), 1, settings), paths, folder
+    )
 
 
 def outcome(settings, splits, vectors_of, folder, seed=0):
-    return settings.run(job_for(settings, splits, vectors_of, folder, seed), lambda share: None)
+    return trained(job_for(settings, splits, vectors_of, folder, seed), lambda share: None)

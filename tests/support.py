@@ -11,7 +11,7 @@ from functools import cache
 from hypothesis import strategies as st
 
 from bbench import Run, Sentence, Tree
-from bbench.registry import load_plugin
+from bbench.plugin.registry import load_plugin
 
 
 class Bbench:

@@ -10,58 +10,50 @@ if TYPE_CHECKING:
     from bbench.api import Results as Results
     from bbench.api import load_results as load_results
     from bbench.api import run as run
-    from bbench.corpus import Corpus as Corpus
-    from bbench.corpus import Sentence as Sentence
-    from bbench.encoder import Encoder as Encoder
-    from bbench.encoder import EncoderRequest as EncoderRequest
+    from bbench.corpora.corpus import Corpus as Corpus
+    from bbench.corpora.corpus import Sentence as Sentence
+    from bbench.corpora.kinds import load_corpus as load_corpus
+    from bbench.corpora.symmetry import Symmetry as Symmetry
+    from bbench.corpora.symmetry import check_symmetry as check_symmetry
     from bbench.errors import RunError as RunError
     from bbench.errors import UsageError as UsageError
-    from bbench.hookspecs import hookimpl as hookimpl
-    from bbench.metrics import Shape as Shape
-    from bbench.metrics import shape as shape
-    from bbench.options import Options as Options
-    from bbench.parser import API_VERSION as API_VERSION
-    from bbench.parser import Checkpoint as Checkpoint
-    from bbench.parser import Cost as Cost
-    from bbench.parser import Parser as Parser
-    from bbench.parser import Run as Run
-    from bbench.specs import load_corpus as load_corpus
-    from bbench.symmetry import Symmetry as Symmetry
-    from bbench.symmetry import check_symmetry as check_symmetry
-    from bbench.treebanks.measuring import Measurement as Measurement
-    from bbench.treebanks.measuring import measure as measure
-    from bbench.treebanks.parse import Parse as Parse
-    from bbench.treebanks.reader import read_trees as read_trees
-    from bbench.trees import Tree as Tree
+    from bbench.plugin.encoders.encoder import Encoder as Encoder
+    from bbench.plugin.encoders.opening import EncoderRequest as EncoderRequest
+    from bbench.plugin.hookspecs import hookimpl as hookimpl
+    from bbench.plugin.options import Options as Options
+    from bbench.plugin.parser import API_VERSION as API_VERSION
+    from bbench.plugin.parser import Checkpoint as Checkpoint
+    from bbench.plugin.parser import Cost as Cost
+    from bbench.plugin.parser import Parser as Parser
+    from bbench.plugin.parser import Run as Run
+    from bbench.trees.formats.parse import Parse as Parse
+    from bbench.trees.formats.reader import read_trees as read_trees
+    from bbench.trees.measuring import Measurement as Measurement
+    from bbench.trees.measuring import measure as measure
+    from bbench.trees.metrics import Shape as Shape
+    from bbench.trees.metrics import shape as shape
+    from bbench.trees.tree import Tree as Tree
+    from bbench.util.listener import Listener as Listener
 
-_HOMES = {
-    "API_VERSION": "parser",
-    "Checkpoint": "parser",
-    "Corpus": "corpus",
-    "Cost": "parser",
-    "Encoder": "encoder",
-    "EncoderRequest": "encoder",
-    "Measurement": "treebanks.measuring",
-    "Options": "options",
-    "Parse": "treebanks.parse",
-    "Parser": "parser",
-    "Results": "api",
-    "Run": "parser",
-    "RunError": "errors",
-    "Sentence": "corpus",
-    "Shape": "metrics",
-    "Symmetry": "symmetry",
-    "Tree": "trees",
-    "UsageError": "errors",
-    "check_symmetry": "symmetry",
-    "hookimpl": "hookspecs",
-    "load_corpus": "specs",
-    "load_results": "api",
-    "measure": "treebanks.measuring",
-    "read_trees": "treebanks.reader",
-    "run": "api",
-    "shape": "metrics",
+_NAMES = {
+    "api": "Results load_results run",
+    "corpora.corpus": "Corpus Sentence",
+    "corpora.kinds": "load_corpus",
+    "corpora.symmetry": "Symmetry check_symmetry",
+    "errors": "RunError UsageError",
+    "plugin.encoders.encoder": "Encoder",
+    "plugin.encoders.opening": "EncoderRequest",
+    "plugin.hookspecs": "hookimpl",
+    "plugin.options": "Options",
+    "plugin.parser": "API_VERSION Checkpoint Cost Parser Run",
+    "trees.formats.parse": "Parse",
+    "trees.formats.reader": "read_trees",
+    "trees.measuring": "Measurement measure",
+    "trees.metrics": "Shape shape",
+    "trees.tree": "Tree",
+    "util.listener": "Listener",
 }
+_HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
 __all__ = list(_HOMES)
 
 

@@ -1,23 +1,25 @@
 """Running an experiment from Python, and its results as DataFrames."""
 
 import os
-import sys
-import warnings
+import shlex
 from collections.abc import Iterable, Mapping
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
-from bbench.corpus import MAX_SENTENCE_WORDS, Corpus
-from bbench.errors import UsageError, unknown
-from bbench.experiment import Experiment
-from bbench.export import to_frame
-from bbench.plan import plan
-from bbench.records import Record
-from bbench.runner import equipped, run_batches
-from bbench.schedule import Resources, deal, standing
-from bbench.store import Store
-from bbench.summary import Summary, summarise
+from bbench.corpora.corpus import Corpus
+from bbench.results.export import to_frame
+from bbench.results.records import Record
+from bbench.results.store import Store
+from bbench.running import pipeline
+from bbench.running.experiment import Experiment
+from bbench.running.forecast import Forecast, forecast
+from bbench.running.schedule import Resources
+from bbench.running.slurm import SlurmSettings, log_folder
+from bbench.statistics.summary import Summary, summarise
+from bbench.util.listener import Listener
+from bbench.util.validation import validated
+from bbench.util.wording import counted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,12 +28,16 @@ if TYPE_CHECKING:
 class Results:
     """Some runs, and what they show."""
 
-    def __init__(self, records: Iterable[Record]) -> None:
+    def __init__(
+        self, records: Iterable[Record], *, unfinished: int = 0, forecast: Forecast | None = None
+    ) -> None:
         self._records = list(records)
+        self.failed = sum(record.status == "failed" for record in self._records)
+        self.unfinished = unfinished  # the runs that a cluster was given and did not store
+        self.forecast = forecast  # of a dry run
 
     def __repr__(self) -> str:
-        failed = sum(record.status == "failed" for record in self._records)
-        return f"<bbench.Results: {len(self._records):,} runs, {failed:,} failed>"
+        return f"<bbench.Results: {len(self._records):,} runs, {self.failed:,} failed>"
 
     @cached_property
     def _summary(self) -> Summary:
@@ -55,64 +61,60 @@ class Results:
         return self._table("parsers")
 
 
-def _store(folder: str | os.PathLike[str]) -> Store:
-    return Store(
-        Path(folder), lambda path: warnings.warn(f"{path} is damaged and is left out.", stacklevel=2)
-    )
-
-
 def load_results(folder: str | os.PathLike[str]) -> Results:
     """Every run in a results folder."""
-    return Results(_store(folder).all_records())
-
-
-def _usable(corpus: Corpus) -> Corpus:
-    lengths = {len(sentence) for sentence in corpus.train + corpus.test}
-    if not (corpus.train and corpus.test) or min(lengths) < 1 or max(lengths) > MAX_SENTENCE_WORDS:
-        raise UsageError(
-            f"{corpus.spec} needs training and test sentences, each of 1 to {MAX_SENTENCE_WORDS} words."
-        )
-    if " " in corpus.vocabulary:
-        raise UsageError(f"{corpus.spec} has a space for a word. Give each sentence as a list of words.")
-    return corpus
+    return Results(Store(Path(folder), Listener().damaged).all_records())
 
 
 def run(
-    corpora: str | Corpus | Iterable[str | Corpus],
+    corpora: str | Corpus | Iterable[str | Corpus] = (),
     *,
     plugins: str | Iterable[str] = (),
-    seeds: int | range = 30,
-    epochs: int = 30,
+    seeds: int | range | str | None = None,
+    epochs: int | None = None,
     options: Mapping[str, Any] | None = None,
-    engine: Literal["native", "upstream", "docker"] | None = None,
-    device: Literal["cpu", "cuda"] = "cpu",
+    engine: str | None = None,
+    experiment: str | os.PathLike[str] | None = None,
+    preset: str | None = None,
+    device: str = "cpu",
     jobs: int | None = None,
+    memory: float | None = None,
+    timeout: float | None = None,
+    shard: str = "1/1",
+    slurm: Mapping[str, Any] | None = None,
     out: str | os.PathLike[str] = "results/local",
+    dry_run: bool = False,
+    listener: Listener | None = None,
 ) -> Results:
     """Train as `bbench run` does, and return those runs. What `out` already holds is not run again."""
-    if device not in ("cpu", "cuda"):
-        raise unknown("device", device, ("cpu", "cuda"))
-    if jobs is not None and jobs < 1:
-        raise UsageError(f"jobs={jobs} leaves no worker. Give 1 or more.")
-    given = [corpora] if isinstance(corpora, str | Corpus) else list(corpora)
-    experiment = Experiment().overridden(
+    wanted = Experiment.named(experiment, preset).overridden(
         dict(options or {}),
-        plugins=[plugins] if isinstance(plugins, str) else list(plugins),
-        corpora=[spec for spec in given if not isinstance(spec, Corpus)],
+        plugins=[plugins] if isinstance(plugins, str) else list(plugins) or None,
+        corpora=[corpora] if isinstance(corpora, str | Corpus) else list(corpora) or None,
         seeds=seeds,
         epochs=epochs,
         engine=engine,
     )
-    built = [_usable(corpus) for corpus in given if isinstance(corpus, Corpus)]
-    built += [corpus.twin() for corpus in built if corpus.gold and not corpus.gold.reversed]
-    store, resources = _store(out), Resources(device, jobs)
-    standings = [standing(cell, experiment.seeds, store) for cell in plan(experiment, built)]
-    records = [record for own in standings for record in own.done]
-    if work := equipped(deal(standings, store.root, resources), partial(print, file=sys.stderr)):
-        store.check_writable()
-        records += run_batches(work, store, resources.workers)
-    if errors := [record.error for record in records if record.status == "failed"]:
-        warnings.warn(
-            f"{len(errors):,} of {len(records):,} runs failed. The first: {errors[0]}", stacklevel=2
+    cluster = None if slurm is None else validated(SlurmSettings, slurm, "Slurm setting")
+    resources = Resources(device, 1 if cluster and jobs is None else jobs, timeout, memory)
+    listener = listener or Listener()
+    store = Store(Path(out), listener.damaged)
+    standings = pipeline.standings(wanted, store, shard)
+    records = [record for each in standings for record in each.done]
+    if dry_run:
+        return Results(records, forecast=forecast(standings, resources))
+    trained = pipeline.complete(standings, store, resources, cluster, listener)
+    results = Results(
+        records + trained, unfinished=sum(len(each.missing) for each in standings) - len(trained)
+    )
+    if results.unfinished:
+        listener.warn(
+            f"{counted(results.unfinished, 'run')} did not finish, because a job failed, was cancelled or "
+            f"ran out of time. The logs are in {log_folder(store.root)}. The same command fills the gaps."
         )
-    return Results(records)
+    if errors := [str(record.error).partition("\n")[0] for record in trained if record.status == "failed"]:
+        listener.warn(
+            f"{len(errors):,} of {len(records + trained):,} runs failed. The first: {errors[0]}\n"
+            f"`bbench export {shlex.quote(str(out))}` has their errors in full."
+        )
+    return results

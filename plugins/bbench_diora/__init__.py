@@ -1,15 +1,20 @@
 """DIORA (Drozdov et al. 2019). torch loads only when it trains."""
 
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from importlib.resources import files
+from pathlib import Path
 
-from bbench import Checkpoint, Corpus, Parser, Run, RunError, Sentence, Tree, hookimpl
+from bbench import Parser, hookimpl
+from bbench.upstream import Upstream
 from bbench_diora import limits
 from bbench_diora.options import DioraOptions
-from bbench_diora.source import UPSTREAM
 
-if TYPE_CHECKING:
-    from bbench_diora.training import Diora
+UPSTREAM = Upstream(
+    name="diora",
+    url="https://github.com/iesl/diora",
+    commit="110b9b0881907ec049dd60cd93ff6ef084582b3b",
+    patches=Path(str(files("bbench_patches")), "diora"),
+    container=Path(str(files("bbench_containers")), "diora"),
+)
 
 
 @hookimpl
@@ -17,6 +22,8 @@ def bbench_describe() -> Parser:
     return Parser(
         name="diora",
         description="Inside-outside recursive auto-encoder (Drozdov et al. 2019).",
+        results_version=1,
+        trainer="bbench_diora.training:Diora",
         options=DioraOptions,
         engines=("native", "upstream", "docker"),
         upstream=UPSTREAM,
@@ -26,20 +33,3 @@ def bbench_describe() -> Parser:
         fidelity="bbench_diora.fidelity",
         default=True,
     )
-
-
-@hookimpl
-def bbench_train(data: Sequence[Corpus], runs: Sequence[Run]) -> Iterator[Checkpoint]:
-    from bbench_diora.training import Diora
-
-    return Diora(data, runs).checkpoints()
-
-
-@hookimpl
-def bbench_parse(model: "Diora", sentences: Sequence[Sentence]) -> list[list[Tree] | RunError]:
-    return model.parse(sentences)
-
-
-@hookimpl
-def bbench_word_states(model: "Diora", sentences: Sequence[Sentence]) -> list[list[tuple[Any, ...]]]:
-    return model.word_states(sentences)

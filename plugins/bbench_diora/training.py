@@ -1,63 +1,48 @@
 """DIORA's training loop, for many seeds at once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import partial
 from itertools import chain
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from bbench import Checkpoint, Corpus, Run, RunError, Sentence, Tree
-from bbench.native import (
-    Adam,
-    Draws,
-    Ids,
-    Population,
-    Rows,
-    Weights,
-    by_length,
-    clip_,
-    fused,
-    lockstep,
-    parse_by_length,
-    states_by_length,
-)
+from bbench import Corpus, Run, Sentence
+from bbench.native import Adam, Ids, Rows, Trainer, Weights, clip_, fused, states_by_length
+from bbench.native.kernels import Array
 from bbench_diora import model, rest
 from bbench_diora.fused import constant_loss, reconstruction_loss
 from bbench_diora.limits import SHORTEST
 from bbench_diora.options import DioraOptions
 
 
-class Diora:
+class Diora(Trainer):
+    options: DioraOptions
+
     def __init__(
         self, corpora: Sequence[Corpus], runs: Sequence[Run], dtype: torch.dtype = torch.float32
     ) -> None:
-        self.run = runs[0]
-        self.options: DioraOptions = self.run.options
-        words = len(corpora[0].vocabulary)  # test words too, since DIORA has no unknown word
+        super().__init__(corpora, runs, dtype)
+        words = self.words  # test words too, since DIORA has no unknown word
         kept = [[s.ids for s in corpus.train if len(s) <= self.options.max_length] for corpus in corpora]
         counts = np.stack([np.bincount(np.fromiter(chain(*own), np.int64), minlength=words) for own in kept])
         shares = counts**self.options.negative_power + 0.01 / words
         self.negative_weights = torch.from_numpy(shares).to(self.run.device)
-        self.sentences = [by_length(ids for ids in own if len(ids) >= SHORTEST) for own in kept]
-        self.orders = [run.rng("batch order") for run in runs]
-        self.draws = Draws.for_runs(runs)
-        initial = [model.initial_weights(run.rng("weights"), words, self.options) for run in runs]
-        self.population = Population(initial, self.run.device, dtype)
         self.fused = fused.wanted(self.run.device)
         # On the fused path each seed has its own optimiser, so that one can come to rest before the others.
-        self.adams = [Adam(own) for own in self.population.values.split(1 if self.fused else len(runs))]
+        self.adams = [Adam(own) for own in self.population.values.split(1) if self.fused]
         self.resting = [False] * len(runs)
         self._still = [False] * len(runs)  # the last step moved no weight
 
-    def epoch_batches(self, row: int) -> list[Ids]:
-        """One seed's next epoch: new batches of one length each, in a new order, with no partial ones."""
-        rng, size = self.orders[row], self.options.batch_size
-        batches: list[Ids] = []
-        for alike in self.sentences[row]:
-            chosen = rng.permutation(len(alike))[: len(alike) // size * size]
-            batches += list(alike[chosen].reshape(-1, size, alike.shape[1]))
-        return [batches[at] for at in rng.permutation(len(batches))]
+    def initial_weights(self, rng: np.random.Generator) -> dict[str, Array]:
+        return model.initial_weights(rng, self.words, self.options)
+
+    def trains_on(self, sentence: Sentence) -> bool:
+        return SHORTEST <= len(sentence) <= self.options.max_length
+
+    def cut(self, alike: Ids) -> list[Ids]:
+        return [batch for batch in super().cut(alike) if len(batch) == self.options.batch_size]
 
     def _negatives(self) -> Tensor:
         return self.draws.distinct("negatives", self.options.negatives, self.negative_weights)
@@ -75,10 +60,6 @@ class Diora:
             return fused.gradient(self.population, self.draws, fused_loss)
         return self.population.gradient(batches, loss)
 
-    def _update(self, adam: Adam, gradient: Tensor) -> None:
-        clip_(gradient, self.options.clip)
-        adam.step(gradient, self.options.lr)
-
     def _step_alone(self, row: int, batch: Ids, negatives: Ids) -> float:
         options, adam = self.options, self.adams[row]
         if self.resting[row]:
@@ -86,7 +67,8 @@ class Diora:
         gradient, before = torch.zeros_like(adam.values), adam.values.clone()
         seed = fused.Seed(self.population, row, gradient[0], self.draws)
         loss = reconstruction_loss(seed, batch, negatives, options.margin)
-        self._update(adam, gradient)
+        clip_(gradient, options.clip)
+        adam.step(gradient, options.lr)
         was_still = self._still[row]
         self._still[row] = (
             adam.steps >= rest.EARLIEST_STEP and adam.values.equal(before) and not gradient.any()
@@ -98,28 +80,16 @@ class Diora:
         return loss
 
     def step(self, batches: Sequence[Ids]) -> Tensor:
-        if self.fused:
-            with np.errstate(all="ignore"):  # a NaN shows in the loss
-                losses = list(map(self._step_alone, range(len(batches)), batches, self._negatives().numpy()))
-            loss = self.population.values.new_tensor(losses)
-        else:
-            loss, gradient = self.gradient(batches)
-            self._update(self.adams[0], gradient)
+        if not self.fused:
+            return super().step(batches)
+        with np.errstate(all="ignore"):  # a NaN shows in the loss
+            losses = list(map(self._step_alone, range(len(batches)), batches, self._negatives().numpy()))
         self.draws.advance()
-        return loss
+        return self.population.values.new_tensor(losses)
 
-    def checkpoints(self) -> Iterator[Checkpoint]:
-        yield Checkpoint(self)
-        while any(epochs := [self.epoch_batches(row) for row in range(len(self.population))]):
-            total = sum(self.step(batches).double() for batches in lockstep(epochs, self.run))
-            yield Checkpoint(self, torch.div(total, len(epochs[0])).tolist(), len(epochs[0]))
-
-    def parse(self, sentences: Sequence[Sentence]) -> list[list[Tree] | RunError]:
-        weights = self.population.named()
-        ids = [sentence.ids for sentence in sentences]
-        return parse_by_length(ids, self.population.values, lambda ids: model.decode(weights, ids))
+    def decode(self, ids: Tensor) -> tuple[Tensor, ...]:
+        return model.decode(self.population.named(), ids)
 
     def word_states(self, sentences: Sequence[Sentence]) -> list[list[tuple[Tensor, ...]]]:
-        weights = self.population.named()
-        ids = [sentence.ids for sentence in sentences]
-        return states_by_length(ids, self.population.values, lambda ids: model.word_states(weights, ids))
+        read = partial(model.word_states, self.population.named())
+        return states_by_length(self.encoded(sentences), self.population.values, read)

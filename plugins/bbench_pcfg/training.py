@@ -1,43 +1,40 @@
 """The PCFG's training loop, for many seeds at once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
-from bbench import Checkpoint, Corpus, Run, RunError, Sentence, Tree
-from bbench.native import Adam, Ids, Population, Rows, Weights, by_length, clip_, lockstep
+from bbench import RunError, Sentence, Tree
+from bbench.native import Adam, Rows, Trainer, Weights
 from bbench_pcfg import model
 from bbench_pcfg.limits import SHORTEST
 from bbench_pcfg.options import PcfgOptions
 from bbench_pcfg.viterbi import best_tree
 
 
-class Pcfg:
-    def __init__(self, corpora: Sequence[Corpus], runs: Sequence[Run]) -> None:
-        self.runs = runs
-        self.options: PcfgOptions = runs[0].options
-        self.sentences = [
-            by_length(s.ids for s in corpus.train if SHORTEST <= len(s) <= self.options.max_length)
-            for corpus in corpora
-        ]
-        self.orders = [run.rng("batch order") for run in runs]
-        self.noises = [run.rng("latent") for run in runs]
-        words = len(corpora[0].vocabulary)  # test words too, so there is no unknown word
-        initial = [model.initial_weights(run.rng("weights"), words, self.options) for run in runs]
-        self.population = Population(initial, runs[0].device)
-        self.adam = Adam(self.population.values, betas=(self.options.beta1, 0.999))
+class Pcfg(Trainer):
+    options: PcfgOptions
 
-    def epoch_batches(self, row: int) -> list[Ids]:
-        """One seed's next epoch: new batches of one length each, in a new order, partial ones included."""
-        rng, size = self.orders[row], self.options.batch_size
-        batches: list[Ids] = []
-        for alike in self.sentences[row]:
-            batches += np.split(alike[rng.permutation(len(alike))], range(size, len(alike), size))
-        return [batches[at] for at in rng.permutation(len(batches))]
+    def initial_weights(self, rng: np.random.Generator) -> dict[str, NDArray[Any]]:
+        return model.initial_weights(rng, self.words, self.options)
 
-    def _loss(self, weights: Weights, ids: Tensor, rows: Rows) -> Tensor:
+    def trains_on(self, sentence: Sentence) -> bool:
+        return SHORTEST <= len(sentence) <= self.options.max_length
+
+    @cached_property
+    def adam(self) -> Adam:
+        return Adam(self.population.values, betas=(self.options.beta1, 0.999))
+
+    @cached_property
+    def noises(self) -> list[np.random.Generator]:
+        return [run.rng("latent") for run in self.runs]
+
+    def loss(self, weights: Weights, ids: Tensor, rows: Rows) -> Tensor:
         if not self.options.latent_dim:
             return model.loss(weights, ids, None)
         shape = ids.shape[1], self.options.latent_dim
@@ -45,18 +42,6 @@ class Pcfg:
             self.noises[row].standard_normal(shape, np.float32) for row in np.arange(len(self.runs))[rows]
         ]
         return model.loss(weights, ids, torch.from_numpy(np.stack(noise)).to(ids.device))
-
-    def step(self, batches: Sequence[Ids]) -> Tensor:
-        loss, gradient = self.population.gradient(batches, self._loss)
-        clip_(gradient, self.options.clip)
-        self.adam.step(gradient, self.options.lr)
-        return loss
-
-    def checkpoints(self) -> Iterator[Checkpoint]:
-        yield Checkpoint(self)
-        while any(epochs := [self.epoch_batches(row) for row in range(len(self.runs))]):
-            total = sum(self.step(batches).double() for batches in lockstep(epochs, self.runs[0]))
-            yield Checkpoint(self, torch.div(total, len(epochs[0])), len(epochs[0]))
 
     def _parse_seed(self, row: int, sentences: Sequence[Sentence]) -> list[Tree] | RunError:
         """Viterbi trees, under the grammar at the mean of q(z | sentence)."""

@@ -1,15 +1,20 @@
 """PRPN (Shen et al. 2018). torch loads only when it trains."""
 
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from importlib.resources import files
+from pathlib import Path
 
-from bbench import Checkpoint, Corpus, Parser, Run, RunError, Sentence, Tree, hookimpl
+from bbench import Parser, hookimpl
+from bbench.upstream import Upstream
 from bbench_prpn import limits
 from bbench_prpn.options import PrpnOptions
-from bbench_prpn.source import UPSTREAM
 
-if TYPE_CHECKING:
-    from bbench_prpn.training import Prpn
+UPSTREAM = Upstream(
+    name="prpn",
+    url="https://github.com/yikangshen/PRPN",
+    commit="42212fb5ed4234f507137eb05af26a810c1cd33a",
+    patches=Path(str(files("bbench_patches")), "prpn"),
+    container=Path(str(files("bbench_containers")), "prpn"),
+)
 
 
 @hookimpl
@@ -17,6 +22,8 @@ def bbench_describe() -> Parser:
     return Parser(
         name="prpn",
         description="Parsing-reading-predict network (Shen et al. 2018).",
+        results_version=1,
+        trainer="bbench_prpn.training:Prpn",
         options=PrpnOptions,
         engines=("native", "upstream", "docker"),
         upstream=UPSTREAM,
@@ -26,20 +33,3 @@ def bbench_describe() -> Parser:
         fidelity="bbench_prpn.fidelity",
         default=True,
     )
-
-
-@hookimpl
-def bbench_train(data: Sequence[Corpus], runs: Sequence[Run]) -> Iterator[Checkpoint]:
-    from bbench_prpn.training import Prpn
-
-    return Prpn(data, runs).checkpoints()
-
-
-@hookimpl
-def bbench_parse(model: "Prpn", sentences: Sequence[Sentence]) -> list[list[Tree] | RunError]:
-    return model.parse(sentences)
-
-
-@hookimpl
-def bbench_word_states(model: "Prpn", sentences: Sequence[Sentence]) -> list[list[tuple[Any, ...]]]:
-    return model.word_states(sentences)

@@ -1,15 +1,20 @@
 """URNNG (Kim et al. 2019). torch loads only when it trains."""
 
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from importlib.resources import files
+from pathlib import Path
 
-from bbench import Checkpoint, Corpus, Parser, Run, RunError, Sentence, Tree, hookimpl
+from bbench import Parser, hookimpl
+from bbench.upstream import Upstream
 from bbench_urnng import limits
 from bbench_urnng.options import UrnngOptions
-from bbench_urnng.source import UPSTREAM
 
-if TYPE_CHECKING:
-    from bbench_urnng.training import Urnng
+UPSTREAM = Upstream(
+    name="urnng",
+    url="https://github.com/harvardnlp/urnng",
+    commit="b1eeffa5b590f37e692f074026c48bd9562e7fad",
+    patches=Path(str(files("bbench_patches")), "urnng"),
+    container=Path(str(files("bbench_containers")), "urnng"),
+)
 
 
 @hookimpl
@@ -17,6 +22,8 @@ def bbench_describe() -> Parser:
     return Parser(
         name="urnng",
         description="Unsupervised recurrent neural network grammar (Kim et al. 2019).",
+        results_version=1,
+        trainer="bbench_urnng.training:Urnng",
         options=UrnngOptions,
         engines=("native", "upstream", "docker"),
         upstream=UPSTREAM,
@@ -26,20 +33,3 @@ def bbench_describe() -> Parser:
         fidelity="bbench_urnng.fidelity",
         default=True,
     )
-
-
-@hookimpl
-def bbench_train(data: Sequence[Corpus], runs: Sequence[Run]) -> Iterator[Checkpoint]:
-    from bbench_urnng.training import Urnng
-
-    return Urnng(data, runs).checkpoints()
-
-
-@hookimpl
-def bbench_parse(model: "Urnng", sentences: Sequence[Sentence]) -> list[list[Tree] | RunError]:
-    return model.parse(sentences)
-
-
-@hookimpl
-def bbench_word_states(model: "Urnng", sentences: Sequence[Sentence]) -> list[list[tuple[Any, ...]]]:
-    return model.word_states(sentences)

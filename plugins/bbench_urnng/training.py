@@ -1,65 +1,46 @@
 """URNNG's objective and training loop, for many seeds at once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from math import inf, nan
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from bbench import Checkpoint, Corpus, Run, RunError, Sentence, Tree
+from bbench import Checkpoint, Corpus, Run, Sentence
 from bbench.native import (
     Adam,
     Draws,
     Ids,
-    Population,
     Rows,
+    Trainer,
     Weights,
-    by_length,
     clip_,
     frequent_ids,
     fused,
-    lockstep,
-    parse_by_length,
     states_by_length,
 )
+from bbench.native.kernels import Array
 from bbench_urnng import fused_generative, fused_inference, generative, inference
 from bbench_urnng.crf import TreeCrf, viterbi
 from bbench_urnng.options import UrnngOptions
 
 
-class Urnng:
+class Urnng(Trainer):
+    options: UrnngOptions
+
     def __init__(
         self, corpora: Sequence[Corpus], runs: Sequence[Run], dtype: torch.dtype = torch.float32
     ) -> None:
-        self.run = runs[0]
-        self.options: UrnngOptions = self.run.options
-        options, size = self.options, self.options.batch_size
-        kept = [[s.ids for s in corpus.train if len(s) <= options.max_length] for corpus in corpora]
+        options, corpus = runs[0].options, corpora[0]
+        kept = (sentence.ids for sentence in corpus.train if len(sentence) <= options.max_length)
         self.own_ids = frequent_ids(
-            kept[0], len(corpora[0].vocabulary), options.min_count, inference.UNKNOWN, inference.FIRST_WORD
+            kept, len(corpus.vocabulary), options.min_count, inference.UNKNOWN, inference.FIRST_WORD
         )
-        self.batches = [  # fixed once, partial ones included
-            [
-                self.own_ids[alike[at : at + size]]
-                for alike in by_length(own)
-                for at in range(0, len(alike), size)
-            ]
-            for own in kept
-        ]
-        self.orders = [run.rng("batch order") for run in runs]
-        self.draws = Draws.for_runs(runs)
-
-        words = max(inference.FIRST_WORD, int(self.own_ids.max()) + 1)
-        shapes = generative.shapes(words, options) | inference.shapes(options)
-        initial = [  # deliberately, the layer norm's scale starts this way too
-            {
-                name: rng.uniform(-options.param_init, options.param_init, shape)
-                for name, shape in shapes.items()
-            }
-            for rng in (run.rng("weights") for run in runs)
-        ]
-        self.population = Population(initial, self.run.device, dtype)
+        super().__init__(corpora, runs, dtype)
+        self.batches = [
+            [batch for alike in own for batch in self.cut(alike)] for own in self.sentences
+        ]  # fixed
         self.action, self.q = self.population.columns("action"), self.population.columns("q.")
         self.q_adam = Adam(self.population.values[:, self.q])
 
@@ -69,6 +50,18 @@ class Urnng:
         self.decaying = torch.zeros_like(self.rate_factor, dtype=torch.bool)
         self.lowest_loss = torch.full_like(self.rate_factor, inf)
         self.parsing_weights = self.population.values
+
+    def initial_weights(self, rng: np.random.Generator) -> dict[str, Array]:
+        """Deliberately, the layer norm's scale starts this way too."""
+        words, bound = max(inference.FIRST_WORD, int(self.own_ids.max()) + 1), self.options.param_init
+        shapes = generative.shapes(words, self.options) | inference.shapes(self.options)
+        return {name: rng.uniform(-bound, bound, shape) for name, shape in shapes.items()}
+
+    def trains_on(self, sentence: Sentence) -> bool:
+        return len(sentence) <= self.options.max_length
+
+    def encoded(self, sentences: Sequence[Sentence]) -> list[list[int]]:
+        return [self.own_ids[list(sentence.ids)].tolist() for sentence in sentences]
 
     @property
     def q_learns(self) -> bool:
@@ -88,7 +81,7 @@ class Urnng:
         _, sentences, boundaries, _ = q.scores.shape
         return q.sample(draws.uniform("trees", (sentences, self.options.samples, boundaries - 2)))
 
-    def loss(self, weights: Weights, ids: Tensor, kappa: Tensor, draws: Draws) -> Tensor:
+    def plain_loss(self, weights: Weights, ids: Tensor, kappa: Tensor, draws: Draws) -> Tensor:
         """[seed]: minus the batch's mean objective. κ is [seed, 1]."""
         q = self._q(weights, ids, draws)
         trees = self.sample_trees(q, draws)
@@ -143,13 +136,11 @@ class Urnng:
         )
         return self.population.gradient(
             [ids for ids, _ in batches],
-            lambda weights, ids, rows: self.loss(weights, ids, kappa[rows], self.draws.of(rows)),
+            lambda weights, ids, rows: self.plain_loss(weights, ids, kappa[rows], self.draws.of(rows)),
         )
 
-    def step(self, batches: Sequence[tuple[Ids, float]]) -> Tensor:
+    def update(self, gradient: Tensor) -> None:
         options, values = self.options, self.population.values
-        loss, gradient = self.gradient(batches)
-        self.draws.advance()
         clip_(gradient[:, : self.action.stop], options.max_grad_norm)
         for columns, rate in ((slice(self.action.start), options.lr), (self.action, options.action_lr)):
             values[:, columns] -= (rate * self.rate_factor).to(values.dtype) * gradient[:, columns]
@@ -157,9 +148,8 @@ class Urnng:
         if self.epoch <= options.train_q_epochs:
             clip_(gradient[:, self.q], options.q_max_grad_norm)
             self.q_adam.step(gradient[:, self.q], (options.q_lr * self.rate_factor).to(values.dtype))
-        return loss
 
-    def end_epoch(self, loss: Tensor) -> list[bool]:
+    def _validate(self, loss: Tensor) -> list[bool]:
         """Let the training loss [seed, 1] stand in for validation, if asked. Says which seeds are done."""
         options, epoch = self.options, self.epoch
         self.epoch += 1
@@ -174,27 +164,18 @@ class Urnng:
         self.rate_factor = torch.where(self.decaying, self.rate_factor * options.decay, self.rate_factor)
         return (options.lr * self.rate_factor < options.min_lr).flatten().tolist()
 
-    def checkpoints(self) -> Iterator[Checkpoint]:
-        yield Checkpoint(self)
-        while any(epochs := [self.epoch_batches(row) for row in range(len(self.population))]):
-            total = sum(self.step(batches).double() for batches in lockstep(epochs, self.run))
-            loss = torch.div(total, len(epochs[0]))
-            yield Checkpoint(self, loss.tolist(), len(epochs[0]), self.end_epoch(loss[:, None]))
+    def end_epoch(self, total: Tensor, steps: int) -> Checkpoint:
+        return Checkpoint(self, (total / steps).tolist(), steps, self._validate(total[:, None] / steps))
 
-    def parse(self, sentences: Sequence[Sentence]) -> list[list[Tree] | RunError]:
-        weights = self.population.named(self.parsing_weights)
-
-        def decode(ids: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-            scores = inference.span_scores(weights, ids, 0, self.draws)
-            nodes, ties = viterbi(scores)
-            return nodes, scores, ties
-
-        ids = [self.own_ids[np.array(sentence.ids)].tolist() for sentence in sentences]
-        return parse_by_length(ids, self.parsing_weights, decode)
+    def decode(self, ids: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        scores = inference.span_scores(self.population.named(self.parsing_weights), ids, 0, self.draws)
+        nodes, ties = viterbi(scores)
+        return nodes, scores, ties
 
     def word_states(self, sentences: Sequence[Sentence]) -> list[list[tuple[Tensor, ...]]]:
         weights = self.population.named(self.parsing_weights)
-        ids = [self.own_ids[np.array(sentence.ids)].tolist() for sentence in sentences]
         return states_by_length(
-            ids, self.parsing_weights, lambda ids: inference.word_states(weights, ids, self.draws)
+            self.encoded(sentences),
+            self.parsing_weights,
+            lambda ids: inference.word_states(weights, ids, self.draws),
         )

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from bbench import UsageError, check_symmetry, load_corpus
-from bbench.experiment import Experiment
+from bbench.running.experiment import Experiment
+from bbench.running.plan import plan
 
 LINES = "".join(f"the w{n % 7} saw u{n}{' again' * (n % 3)}\n" for n in range(40))
 
@@ -101,14 +102,13 @@ def test_an_experiment_files_paths_start_at_its_folder(write):
     write(
         'corpora = ["text:t.ptb,test=t.ptb", {kind = "treebank", seed = [1], file = "t.ptb"}]', "x,y=1/e.toml"
     )
-    experiment = Experiment.from_file(Path("x,y=1/e.toml")).overridden(seeds=2)
-    assert [load_corpus(spec).test[0].words for spec in experiment.corpora] == [tuple("abc")] * 2 + [
-        tuple("cba")
-    ]
+    cells = plan(Experiment.from_file(Path("x,y=1/e.toml")).overridden(plugins=["balanced"]))
+    assert ["".join(cell.corpus.test[0].words) for cell in cells] == ["abc", "abc", "cba"]
 
 
-def test_naming_a_direction_leaves_the_twin_out():
-    assert Experiment(corpora=["treebank:t,reverse=false"]).corpora == ["treebank:t,reverse=false"]
+def test_naming_a_direction_leaves_the_twin_out(write):
+    spec = f"treebank:{write('(a (b c))')},reverse=false"
+    assert len(plan(Experiment(plugins=["balanced"], corpora=[spec]))) == 1
 
 
 @pytest.mark.parametrize(

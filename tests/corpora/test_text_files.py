@@ -7,7 +7,7 @@ import os
 import pytest
 
 from bbench import UsageError, load_corpus, read_trees
-from bbench.treebanks import lines
+from bbench.trees.formats import lines
 
 CLEAN = "a b c\nb c d\n"
 CONLLU = "".join(

@@ -14,7 +14,7 @@ from bbench.fidelity.agreement import agreement
 from bbench.fidelity.recording import recorded, sketched
 from bbench.fidelity.suite import PRECISIONS, counterpart_of, default_cases
 from bbench.fidelity.trace import SEED, native_traces
-from bbench.registry import load_plugin
+from bbench.plugin.registry import load_plugin
 from mutations import MUTATIONS
 
 FOLDER = Path(__file__).parent / "recorded"

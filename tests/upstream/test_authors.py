@@ -48,7 +48,7 @@ CHANGES = {
 
 
 def upstream(name):
-    return importlib.import_module(f"bbench_{name}.source").UPSTREAM
+    return importlib.import_module(f"bbench_{name}").UPSTREAM
 
 
 def make_job(name, seed=0, epochs=3, train=TRAIN, test=TEST, **options):

@@ -55,7 +55,7 @@ def leftovers(request, engine, tiny, tmp_path):
     def find():
         found = [*processes(), *(tmp_path / "temporary").iterdir()]
         if engine == "docker":
-            label = {"label": f"bbench.parser={tiny.name}"}
+            label = {"label": f"bbench.plugin.parser={tiny.name}"}
             found += request.getfixturevalue("daemon").api.containers(all=True, filters=label)
         return found
 
@@ -94,7 +94,7 @@ def test_ctrl_c_leaves_nothing(bbench, engine, leftovers, tmp_path):
 
 
 def test_the_list_shows_pins_and_patches(bbench):
-    from bbench_urnng.source import UPSTREAM
+    from bbench_urnng import UPSTREAM
 
     listed = "".join(bbench("plugin", "list").stdout.split())
     assert UPSTREAM.commit in listed and ",".join(UPSTREAM.patch_names()) in listed

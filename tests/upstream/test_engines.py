@@ -99,7 +99,9 @@ def survivors(runtime, note):
         import docker
 
         client = docker.from_env()
-        found = client.api.containers(all=True, filters={"label": f"bbench.parser={runtime.upstream.name}"})
+        found = client.api.containers(
+            all=True, filters={"label": f"bbench.plugin.parser={runtime.upstream.name}"}
+        )
         client.close()
         return found
     return [pid for pid in note["pids"] if running(pid)] + list(filter(os.path.exists, [note["scratch"]]))

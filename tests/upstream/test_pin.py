@@ -1,11 +1,15 @@
 import ast
 import importlib
+import re
 import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
+
+from bbench.upstream import pin
 
 
 def test_patches_are_named_in_order_without_the_driver(tiny):
@@ -45,10 +49,25 @@ def test_importing_is_cheap():
 
 @pytest.mark.parametrize("name", ["diora", "prpn", "urnng"])
 def test_built_in_patches_say_why_they_exist_and_images_copy_nothing(name):
-    upstream = importlib.import_module(f"bbench_{name}.source").UPSTREAM
+    upstream = importlib.import_module(f"bbench_{name}").UPSTREAM
     assert "paper/stopping_rule" in upstream.patch_names()
     for patch in upstream.patch_names():
         assert patch.split("/")[0] in ("compat", "harness", "paper", "seed")
         assert ast.get_docstring(ast.parse((upstream.patches / f"{patch}.py").read_text()))
     lines = (upstream.container / "Dockerfile").read_text().splitlines()
     assert not [line for line in lines if line.startswith(("COPY", "ADD"))]
+
+
+def test_the_code_that_applies_patches_changes_only_with_a_look_at_its_version():
+    """Comments and docstrings are free to change."""
+    trees = [
+        ast.parse(Path(pin.__file__).with_name(name).read_bytes()) for name in ("patching.py", "session.py")
+    ]
+    for node in (node for tree in trees for node in ast.walk(tree)):
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+            node.value = ast.Constant("")
+    code = re.sub(r"[\s()'\"]", "", "".join(map(ast.unparse, trees)))  # Pythons differ in these
+    assert pin.digest(code)[:12] == "faf99c2e4c23", (
+        "patching.py or session.py has changed. If that can alter a result, replace SESSION_VERSION. "
+        "Then put the new hash here."
+    )

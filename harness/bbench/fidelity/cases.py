@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from bbench.corpus import Corpus, Sentence
-from bbench.seeding import stream
+from bbench.corpora.corpus import Corpus, Sentence
+from bbench.util.seeding import stream
 
 TEST_SENTENCES = 20
 

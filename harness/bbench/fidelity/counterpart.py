@@ -8,10 +8,10 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor
 
-from bbench.corpus import Corpus
+from bbench.corpora.corpus import Corpus
 from bbench.fidelity.cases import Case
 from bbench.native import Draws, Weights
-from bbench.parser import Run
+from bbench.plugin.parser import Run
 from bbench.upstream.session import Session
 
 #: This step's native dropout mask of that name and shape, at the rate of the authors' layer that asks.

@@ -8,7 +8,7 @@ from scipy import stats
 
 from bbench.fidelity.checks import Check
 from bbench.fidelity.trace import Trace
-from bbench.metrics import mean_shape
+from bbench.trees.metrics import mean_shape
 
 ALPHA = 0.01  # the chance that two equal engines fail a case, shared among its tests (Bonferroni)
 POWER = 0.8

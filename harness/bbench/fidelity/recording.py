@@ -16,11 +16,11 @@ from bbench.fidelity.cases import Case
 from bbench.fidelity.replay import Authors
 from bbench.fidelity.suite import counterpart_of, default_cases
 from bbench.fidelity.trace import Arrays, Trace
-from bbench.parser import Parser
-from bbench.registry import Plugin, installed_plugins, load_plugin
-from bbench.seeding import stream
-from bbench.trees import Tree
+from bbench.plugin.parser import Parser
+from bbench.plugin.registry import Plugin, installed_plugins, load_plugin
+from bbench.trees.tree import Tree
 from bbench.upstream.checkout import checkout
+from bbench.util.seeding import stream
 
 TENSORS = ("gradients", "changes", "statistics")
 

@@ -12,13 +12,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from bbench.corpus import Corpus
+from bbench.corpora.corpus import Corpus
 from bbench.errors import RunError
 from bbench.fidelity.cases import Case
 from bbench.fidelity.counterpart import Counterpart, Replay
 from bbench.fidelity.trace import SEED, Arrays, Trace, arrays, make_run
-from bbench.parser import Parser, Run
-from bbench.trees import Tree
+from bbench.plugin.parser import Parser, Run
+from bbench.trees.tree import Tree
 from bbench.upstream.patching import Fault
 from bbench.upstream.session import Session
 

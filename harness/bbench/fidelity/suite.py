@@ -7,7 +7,8 @@ from typing import Any
 
 import torch
 
-from bbench.corpus import Corpus
+from bbench.corpora.corpus import Corpus
+from bbench.corpora.kinds import load_corpus
 from bbench.fidelity.agreement import agreement
 from bbench.fidelity.cases import Case, sample
 from bbench.fidelity.checks import Check
@@ -15,8 +16,7 @@ from bbench.fidelity.counterpart import Counterpart
 from bbench.fidelity.distribution import distribution
 from bbench.fidelity.replay import Authors
 from bbench.fidelity.trace import native_trace, native_traces
-from bbench.parser import Parser
-from bbench.specs import load_corpus
+from bbench.plugin.parser import Parser
 
 PAPER_CORPUS = "ngram:L=20,M=8"
 # Level 2 needs float64: Adam turns float32's rounding into whole steps wherever a gradient is near zero.
@@ -26,7 +26,7 @@ SEEDS_AT_ONCE = 10
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Comparison:
     case: Case
     precision: str
     steps: int  # in one upstream run
@@ -66,7 +66,7 @@ def default_cases(parser: Parser) -> list[Case]:
     return sorted(own + paper, key=lambda case: case.level)
 
 
-def compare(authors: Authors, case: Case, seeds: int) -> Iterator[Outcome]:
+def compare(authors: Authors, case: Case, seeds: int) -> Iterator[Comparison]:
     parser, counterpart = authors.parser, authors.counterpart
     for dtype in PRECISIONS[case.level]:
         if case.level < 3:
@@ -81,4 +81,4 @@ def compare(authors: Authors, case: Case, seeds: int) -> Iterator[Outcome]:
                 trace for some in groups for trace in native_traces(parser, counterpart, case, some, dtype)
             ]
             checks = distribution(ours, theirs)
-        yield Outcome(case, str(dtype).removeprefix("torch."), len(theirs[0].step_losses), checks)
+        yield Comparison(case, str(dtype).removeprefix("torch."), len(theirs[0].step_losses), checks)

@@ -14,8 +14,8 @@ from bbench.errors import RunError
 from bbench.fidelity.cases import Case
 from bbench.fidelity.counterpart import Counterpart
 from bbench.native import Population, Weights
-from bbench.parser import Parser, Run
-from bbench.trees import Tree
+from bbench.plugin.parser import Parser, Run
+from bbench.trees.tree import Tree
 
 SEED = 0  # the run that levels 1 and 2 compare
 Arrays = dict[str, NDArray[np.float64]]

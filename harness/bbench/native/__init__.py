@@ -10,6 +10,7 @@ from bbench.native.layers import affine, embed, lstm_cell, per_seed, sigmoid
 from bbench.native.optimisers import Adam, clip_
 from bbench.native.population import Population, Rows, Weights
 from bbench.native.tape import Tape
+from bbench.native.trainer import Trainer
 
 __all__ = [
     "Adam",
@@ -18,6 +19,7 @@ __all__ = [
     "Population",
     "Rows",
     "Tape",
+    "Trainer",
     "Weights",
     "affine",
     "by_length",

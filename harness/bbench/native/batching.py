@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from bbench.parser import Run
+from bbench.plugin.parser import Run
 
 Ids = NDArray[np.int64]
 Step = TypeVar("Step")

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from bbench.errors import RunError
-from bbench.trees import Tree
+from bbench.trees.tree import Tree
 
 _CHART_BUDGET = 2_000  # sentences × length² at a time, which bounds each seed's charts
 

@@ -12,7 +12,7 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from bbench.parser import Run
+from bbench.plugin.parser import Run
 
 GAMMA, FIRST, SECOND = (x - 2**64 for x in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB))
 

@@ -19,6 +19,8 @@ from bbench.native.draws import Draws
 from bbench.native.kernels import Array
 from bbench.native.population import Population
 
+__all__ = ["Back", "Seed", "activate", "gradient", "rows", "wanted"]
+
 Back = Callable[[Array], Array]
 
 

@@ -12,6 +12,18 @@ import numpy as np
 from numba.extending import overload
 from numpy.typing import NDArray
 
+__all__ = [
+    "Array",
+    "add_rows",
+    "column_sums",
+    "emit",
+    "emit_back",
+    "kernel",
+    "new_cell",
+    "new_cell_back",
+    "tanh",
+]
+
 Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 _ROUNDING_ONLY = {"contract", "reassoc", "nsz"}  # unlike full fast-math, these keep NaN and infinity

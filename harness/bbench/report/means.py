@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bbench.report.outline import Point, Section
+from bbench.report.phrases import verdict_words
 from bbench.report.style import GREY, Drawing, Palette
-from bbench.terminal.layout import verdict_words
 
 # Each metric's title, its range, and its value under no bias.
 AXES = {

@@ -4,11 +4,10 @@ import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from bbench.records import Record
-from bbench.summary import CellSummary, ParserSummary, Summary
-from bbench.terminal.console import counted, printable
-
-_WEIGHT = re.compile(r"((?:ngram|palindrome):.*),w=([\d.]+)(.*)")
+from bbench.corpora.kinds import weighted
+from bbench.results.records import Record
+from bbench.statistics.summary import CellSummary, ParserSummary, Summary
+from bbench.util.wording import counted, printable
 
 
 @dataclass(frozen=True)
@@ -87,9 +86,9 @@ def sections(summary: Summary, series: list[Series]) -> list[Section]:
     series_of = {cell.first.cell: own for own in series for cell in own.parser.cells}
     for cell in summary.cells:
         spec, content = cell.first.corpus, cell.first.provenance.corpus_hash
-        match = _WEIGHT.fullmatch(spec)
-        family = (match[1] + match[3], "") if match else (spec, content[:8])
-        point = Point(series_of[cell.first.cell], cell, float(match[2]) if match else None)
+        own = weighted(spec)
+        family = (own.name(weight=False), "") if own else (spec, content[:8])
+        point = Point(series_of[cell.first.cell], cell, float(own.w) if own else None)
         families.setdefault(family, []).append(point)
     versions = Counter(spec for spec, _ in families)
     return [

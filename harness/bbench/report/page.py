@@ -8,7 +8,7 @@ from bbench.report import means, prose, structure, tables
 from bbench.report.outline import Section, all_series, sections, usual_epochs
 from bbench.report.publishing import drawing_style, saved, write_page
 from bbench.report.style import Drawing, Palette
-from bbench.summary import Summary
+from bbench.statistics.summary import Summary
 
 
 def _drawings(section: Section, palette: Palette) -> Iterator[Drawing | None]:

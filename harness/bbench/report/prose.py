@@ -5,12 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from bbench.records import Record
 from bbench.report.outline import Series
-from bbench.summary import CellSummary
-from bbench.terminal.console import counted
-from bbench.terminal.layout import mean_and_error
-from bbench.verdicts import FEWEST_SEEDS
+from bbench.results.records import Record
+from bbench.statistics.summary import CellSummary
+from bbench.statistics.verdicts import FEWEST_SEEDS
+from bbench.util.wording import counted, mean_and_error
 
 _CLAIMS = {
     "left": "leans left",

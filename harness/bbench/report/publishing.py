@@ -15,9 +15,8 @@ import matplotlib
 from bbench.errors import UsageError
 from bbench.report import style
 from bbench.report.style import Drawing
-from bbench.store import write_whole
-from bbench.terminal.console import counted, printable
-from bbench.terminal.layout import mean_and_error, with_interval
+from bbench.results.store import write_whole
+from bbench.util.wording import counted, mean_and_error, printable, with_interval
 
 _KINDS = ("pdf", "png")
 

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from bbench.report.outline import Point, Section
 from bbench.report.style import Drawing, Palette
-from bbench.summary import trees_of
-from bbench.terminal.console import counted, printable
-from bbench.trees import Tree
+from bbench.results.records import trees_of
+from bbench.trees.tree import Tree
+from bbench.util.wording import counted, printable
 
 
 def _title(point: Point) -> str:

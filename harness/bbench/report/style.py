@@ -8,7 +8,7 @@ from typing import Any
 from matplotlib.figure import Figure
 from matplotlib.font_manager import get_font_names
 
-from bbench.registry import default_names
+from bbench.plugin.registry import default_names
 from bbench.report.outline import Series
 
 # Okabe and Ito's colours, which survive colour blindness. The first three differ in lightness too, and each

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from bbench.report import markup
 from bbench.report.outline import Point, all_series, sections, usual_epochs
-from bbench.summary import Summary
-from bbench.terminal.console import counted, printable
-from bbench.terminal.layout import mean_and_error, tie_count, verdict_words, with_interval
+from bbench.report.phrases import tie_count, verdict_words
+from bbench.statistics.summary import Summary
+from bbench.util.wording import counted, mean_and_error, printable, with_interval
 
 HEADINGS = ("Seeds", "LLP", "Untrained LLP", "Change [95%]", "Colless", "Ties", "Verdict")
 _ALIGNMENT = "ll" + "r" * (len(HEADINGS) - 1) + "l"

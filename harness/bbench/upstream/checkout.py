@@ -12,6 +12,8 @@ from platformdirs import user_cache_path
 from bbench.errors import UsageError
 from bbench.upstream.pin import Upstream
 
+__all__ = ["checkout"]
+
 
 def checkout(upstream: Upstream, say: Callable[[str], None]) -> Path:
     """The folder that holds exactly the pinned commit."""

@@ -18,7 +18,7 @@ from bbench.errors import RunError, UsageError
 from bbench.upstream import daemon
 from bbench.upstream.runtime import ENVIRONMENT, WORKER, Ending, Runtime, Worker
 
-LABEL = "bbench.parser"
+LABEL = "bbench.plugin.parser"
 ROOT = "/opt/bbench"
 
 

@@ -13,6 +13,8 @@ from types import ModuleType
 from typing import Any
 from unittest import mock
 
+__all__ = ["Fault", "MissingTarget", "Patcher"]
+
 
 class Fault(Exception):
     """The run cannot go on. The message names the cause and the remedy."""

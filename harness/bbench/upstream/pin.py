@@ -7,6 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 DRIVER = "driver.py"
+#: Part of every upstream run's identity. Replace it, with any JSON value, when a change to `patching` or
+#: `session` alters results. Stored runs depend on this first value, odd as it looks.
+SESSION_VERSION = [
+    "4a46156b3b3a5d638ed4c0d624e696810150b8436437a029398f13708aab2f0f",
+    "f33dd9ec09be3a4e71b94201349d2dc8bfe3fe71ef4b6841807c16ef901a7f9c",
+]
 
 
 @dataclass(frozen=True)
@@ -34,13 +40,7 @@ class Upstream:
 
     def fingerprint(self) -> str:
         """A hash of the commit, the patches, the image definition and the code that applies them."""
-        worker = Path(__file__).parent
-        return digest(
-            self.commit,
-            contents(self.patches),
-            contents(self.container),
-            [_hash(worker / name) for name in ("patching.py", "session.py")],
-        )
+        return digest(self.commit, contents(self.patches), contents(self.container), SESSION_VERSION)
 
 
 def patch_names(folder: Path) -> list[str]:

@@ -14,6 +14,8 @@ from typing import Any
 from bbench.upstream.patching import Fault, MissingTarget, Patcher
 from bbench.upstream.pin import DRIVER, patch_names
 
+__all__ = ["Finished", "Session", "Tree", "spans"]
+
 Tree = list[list[int]]
 
 

@@ -1,0 +1,21 @@
+"""One module for each command or group of commands."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from bbench.errors import UsageError
+
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")]
+Device = Annotated[Literal["cpu", "cuda"], typer.Option(help="Where to compute.")]
+
+
+def key_values(settings: list[str], flag: str = "--set") -> dict[str, str]:
+    values: dict[str, str] = {}
+    for setting in settings:
+        key, equals, value = (part.strip() for part in setting.partition("="))
+        if not equals:
+            raise UsageError(f"{flag} takes KEY=VALUE, not {setting!r}.")
+        if values.setdefault(key, value) != value:
+            raise UsageError(f"{flag} gives {key!r} two values. Run the command once for each.")
+    return values

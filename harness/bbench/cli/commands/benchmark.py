@@ -1,0 +1,66 @@
+"""`bbench benchmark`"""
+
+from typing import Annotated, Any
+
+from typer import Option
+
+from bbench.cli.commands import JsonFlag
+
+CORPORA = ["ngram:L=20,M=8", "palindrome:L=5,M=2"]
+
+
+def _print_table(rows: list[dict[str, Any]], native_epochs: int, upstream_epochs: int) -> None:
+    from bbench.cli.terminal.console import out, text
+    from bbench.cli.terminal.layout import print_trimmed, ruled
+    from bbench.cli.timing import FULL_EPOCHS
+    from bbench.util.wording import counted
+
+    numbers = ("Upstream\nCPU s", "Native\nCPU s", "Ratio", "Upstream\nMB", "Native\nMB", "Compile\nCPU s")
+    table = ruled("Parser", "Corpus", *numbers, justify="right")
+    table.columns[1].justify = "left"
+    for row in rows:
+        theirs, ours = row["upstream"], row["native"]
+        ratio = "n/a" if row["ratio"] is None else f"{row['ratio']:.1f}×"
+        times = (f"{theirs['seconds']:,.0f}", f"{ours['seconds']:,.1f}", ratio)
+        memory = (f"{timing['peak_bytes'] / 2**20:,.0f}" for timing in (theirs, ours))
+        table.add_row(
+            text(row["plugin"]), text(row["corpus"]), *times, *memory, f"{row['compile_seconds']:.0f}"
+        )
+    print_trimmed(table)
+    out.print(f"\nFor one seed over {FULL_EPOCHS} epochs on one thread, without start-up or compiling.")
+    for engine, epochs in (("Upstream", upstream_epochs), ("Native", native_epochs)):
+        if epochs < FULL_EPOCHS:
+            out.print(f"{engine} ran {counted(epochs, 'epoch')}; each later one is counted like the last.")
+
+
+def benchmark(
+    plugin: Annotated[list[str] | None, Option(metavar="NAME", help="Default: the paper's three.")] = None,
+    corpus: Annotated[list[str] | None, Option(metavar="SPEC", help="Default: Figures 2 and 3.")] = None,
+    seeds: Annotated[int, Option(min=1, max=1000, metavar="N", help="Native seeds.")] = 30,
+    native_epochs: Annotated[int, Option(min=3, max=30, metavar="N", help="Epochs to time.")] = 30,
+    upstream_epochs: Annotated[int, Option(min=1, max=30, metavar="N", help="Epochs to time.")] = 2,
+    as_json: JsonFlag = False,
+) -> None:
+    """Time the native engine against the authors' code. Use an idle machine."""
+    from dataclasses import asdict
+
+    from bbench.cli.terminal.console import print_json, say
+    from bbench.cli.timing import compile_seconds, scratch, time_engine
+    from bbench.running.experiment import Experiment
+    from bbench.running.plan import plan
+
+    corpora, rows = corpus or CORPORA, []
+    cells = plan(Experiment().overridden(plugins=plugin, corpora=corpora, engine="upstream"))
+    for source, name in {cell.source: cell.plugin for cell in cells}.items():
+        with scratch() as root:
+            compiling = compile_seconds(source, root)
+            for spec in corpora:
+                theirs = time_engine(source, spec, "upstream", 1, upstream_epochs, root, say)
+                ours = time_engine(source, spec, "native", seeds, native_epochs, root, say)
+                ratio = theirs.seconds / ours.seconds if theirs.seconds and ours.seconds else None
+                timings = {"upstream": asdict(theirs), "native": asdict(ours), "ratio": ratio}
+                rows.append({"plugin": name, "corpus": spec, **timings, "compile_seconds": compiling})
+    if as_json:
+        print_json(rows)
+    else:
+        _print_table(rows, native_epochs, upstream_epochs)

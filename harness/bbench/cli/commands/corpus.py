@@ -1,0 +1,76 @@
+"""`bbench corpus`"""
+
+import sys
+from typing import Annotated, Literal
+
+import typer
+
+from bbench.cli.commands import JsonFlag
+
+app = typer.Typer(help="Write a corpus out, or check its symmetry.", no_args_is_help=True)
+Spec = Annotated[
+    str, typer.Argument(metavar="SPEC", help="Such as ngram:L=20,M=8,w=1,N=3000 or mirror:FILE.")
+]
+_SHOWN = 40  # words of φ
+
+
+@app.command()
+def write(
+    spec: Spec,
+    split: Annotated[Literal["train", "test"], typer.Option(help="Which sentences.")] = "train",
+    seed: Annotated[int, typer.Option(min=0, metavar="N", help="The run whose order to use.")] = 0,
+) -> None:
+    """Print a corpus, one sentence a line."""
+    from bbench.cli.terminal.console import warn
+    from bbench.corpora.kinds import load_corpus
+
+    corpus = load_corpus(spec).shuffled(seed)
+    for note in corpus.notes:
+        warn(note)
+    sentences = corpus.train if split == "train" else corpus.test
+    # A word of a CoNLL-U file may hold spaces, which would make several words of it.
+    spelled = ["_".join(word.split()) or "_" for word in corpus.vocabulary]
+    sys.stdout.writelines(" ".join(spelled[v] for v in sentence.ids) + "\n" for sentence in sentences)
+
+
+@app.command()
+def check(spec: Spec, as_json: JsonFlag = False) -> None:
+    """Say whether a corpus is symmetric, at either level."""
+    from dataclasses import asdict
+
+    from bbench.cli.terminal.console import out, print_json, text
+    from bbench.corpora.kinds import load_corpus
+    from bbench.corpora.symmetry import check_symmetry
+    from bbench.util.wording import counted
+
+    corpus = load_corpus(spec)
+    symmetry = check_symmetry(corpus)
+    sizes = {"train": len(corpus.train), "test": len(corpus.test), "vocabulary": len(corpus.vocabulary)}
+    if as_json:
+        print_json(
+            {
+                "corpus": corpus.spec,
+                **sizes,
+                **asdict(symmetry),
+                "dropped": corpus.dropped,
+                "notes": corpus.notes,
+            }
+        )
+        return
+    answers = {True: "yes", False: "no", None: "undecided"}
+    out.print(text(corpus.spec, "bold"))
+    out.print(
+        f"{counted(sizes['train'], 'training sentence')}, {counted(sizes['test'], 'test sentence')}, "
+        f"{counted(sizes['vocabulary'], 'word type')}"
+    )
+    out.print(f"Sequence-level symmetric: {answers[symmetry.sequence_level]}")
+    reason = f": {symmetry.reason}" if symmetry.reason else ""
+    out.print(text(f"Corpus-level symmetric: {answers[symmetry.corpus_level]}{reason}"))
+    if symmetry.witness:
+        out.print(symmetry.witness)
+    if symmetry.phi:
+        moved = [f"{word}→{image}" for word, image in symmetry.phi.items() if word != image]
+        more = f" and {len(moved) - _SHOWN:,} more; --json has them all" if len(moved) > _SHOWN else ""
+        out.print(text(f"φ: {' '.join(moved[:_SHOWN]) or 'every word stays as it is'}{more}"))
+    for note in corpus.notes:
+        out.print(text(note, "yellow"))

@@ -1,0 +1,49 @@
+"""`bbench measure`"""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from bbench.cli.commands import JsonFlag
+from bbench.errors import UsageError
+
+Form = Literal["labelled", "bare", "lists"]
+
+
+def measure(
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="Treebanks, or any parser's trees.")],
+    gold: Annotated[Path | None, Option(metavar="FILE", help="Add F1 against these trees.")] = None,
+    punctuation: Annotated[Literal["keep", "drop"], Option(help="Whether marks count as words.")] = "keep",
+    max_length: Annotated[int | None, Option(min=3, metavar="N", help="Leave out longer trees.")] = None,
+    form: Annotated[
+        Form | None, Option("--format", help="How to read the files. Default: by their look.")
+    ] = None,
+    gold_format: Annotated[Form | None, Option(help="The same for --gold.")] = None,
+    figure: Annotated[
+        Path | None, Option("--plot", metavar="FILE", help="Draw the distributions: .png, .svg or .pdf.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Print the shape of trees from any treebank or parser."""
+    from bbench.cli.terminal.console import print_json, say
+    from bbench.cli.terminal.measurement import print_measurements
+    from bbench.trees.formats.reader import Reader
+    from bbench.trees.measuring import measure_stream
+
+    if figure and figure.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise UsageError(f"Cannot draw to {figure}. Give --plot a name that ends in .png, .svg or .pdf.")
+    measurements = []
+    for file in files:
+        trees = Reader(file, form, "--format ")
+        reference = Reader(gold, gold_format, "--gold-format ") if gold else None
+        measurements.append(measure_stream(trees, reference, punctuation, max_length))
+    if as_json:
+        print_json([measured.as_json() for measured in measurements])
+    else:
+        print_measurements(measurements)
+    if figure:
+        from bbench.report.distributions import plot
+
+        plot(measurements, figure)
+        say(f"Wrote {figure}")

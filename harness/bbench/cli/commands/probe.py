@@ -1,0 +1,63 @@
+"""`bbench probe`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from bbench.cli.commands import Device, JsonFlag
+from bbench.cli.commands import study as shared
+from bbench.cli.commands.study import Values, several, split_values
+from bbench.plugin.encoders import DEFAULT_ENCODER
+
+
+def probe(
+    train: shared.Train,
+    test: shared.Test,
+    dev: shared.Dev = None,
+    encoder: shared.EncoderName = DEFAULT_ENCODER,
+    layer: shared.Layers = None,
+    options: shared.EncoderSettings = None,
+    task: Annotated[
+        Values, several("upos|xpos|edges", "Parts of speech, or dependency edges. Default: upos.")
+    ] = None,
+    probe: Annotated[
+        Values, several("linear|bilinear|mlp1|mlp2", "Default: linear, or bilinear for edges, and mlp1.")
+    ] = None,
+    size: Annotated[
+        Values, several("N", "The rank, or the hidden size. Default: 10,45,200; for edges 10,50.")
+    ] = None,
+    dropout: Annotated[Values, several("RATE", "Default: 0.")] = None,
+    weight_decay: Annotated[Values, several("X", "Default: 0.")] = None,
+    sentences: Annotated[Values, several("N|all", "Training sentences. Default: all.")] = None,
+    steps: Annotated[Values, several("N|none", "The most optimiser steps. Default: none.")] = None,
+    epochs: Annotated[int, Option(metavar="N", help="The most epochs.")] = 40,
+    seeds: shared.Seeds = "3",
+    device: Device = "cpu",
+    jobs: shared.Jobs = None,
+    out: shared.Out = Path("results/probe"),
+    as_json: JsonFlag = False,
+) -> None:
+    """Measure how selective probes of word vectors are, with control tasks.
+
+    Every combination of the values given is run. Repeating a command resumes it.
+    """
+    from bbench.probing.probe.settings import grid
+
+    axes = shared.axes_of(
+        size=size,
+        dropout=dropout,
+        weight_decay=weight_decay,
+        sentences=sentences,
+        steps=steps,
+        epochs=[str(epochs)],
+    )
+    settings = grid(
+        split_values(task) or ["edges" if split_values(probe) == ["bilinear"] else "upos"],
+        split_values(probe),
+        axes,
+    )
+    shared.run_study(
+        shared.study_of((train, dev, test), (encoder, layer, options), settings, seeds, device, jobs, out),
+        as_json,
+    )

@@ -1,0 +1,116 @@
+"""`bbench run`"""
+
+import shlex
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+from bbench.cli.commands import Device, JsonFlag, key_values
+from bbench.errors import UsageError
+
+DEFAULT_OUT = Path("results/local")
+
+
+def run(
+    file: Annotated[
+        Path | None, Argument(metavar="[EXPERIMENT.toml]", help="Flags override this file.")
+    ] = None,
+    preset: Annotated[
+        str | None, Option(metavar="quick|figures|paper", help="A built-in experiment.")
+    ] = None,
+    plugin: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME|FILE",
+            help="An installed parser, or a .py or .toml file; repeatable. Default: the paper's three.",
+        ),
+    ] = None,
+    corpus: Annotated[
+        list[str] | None,
+        Option(metavar="SPEC", help="Such as ngram:L=20,M=8, palindrome:L=5,M=2 or mirror:FILE; repeatable."),
+    ] = None,
+    seeds: Annotated[str | None, Option(metavar="N|A-B", help="30 is seeds 0 to 29; 3-3 is seed 3.")] = None,
+    epochs: Annotated[int | None, Option(metavar="N", help="The most epochs; 0 parses untrained.")] = None,
+    settings: Annotated[
+        list[str] | None,
+        Option(
+            "--set",
+            metavar="KEY=VALUE",
+            help="An option from `plugin list --options`; PARSER.KEY sets it for one parser.",
+        ),
+    ] = None,
+    engine: Annotated[
+        str | None, Option(metavar="native|upstream|docker", help="Default: BBENCH_ENGINE, or native.")
+    ] = None,
+    device: Device = "cpu",
+    jobs: Annotated[
+        int | None, Option(min=1, max=1024, metavar="N", help="Worker processes. Default: the cores.")
+    ] = None,
+    memory: Annotated[
+        float | None,
+        Option(min=0.001, metavar="GB", help="For each batch of seeds. Default: 1; 16 on a GPU."),
+    ] = None,
+    timeout: Annotated[
+        float | None,
+        Option(min=0.001, metavar="SECONDS", help="Fail a run that takes longer, start-up included."),
+    ] = None,
+    part: Annotated[str | None, Option("--shard", metavar="I/N", help="Do only part I of N.")] = None,
+    executor: Annotated[Literal["local", "slurm"], Option(help="This machine, or a cluster.")] = "local",
+    slurm: Annotated[
+        list[str] | None, Option(metavar="KEY=VALUE", help="Such as partition=gpu, minutes=60 or gpus=1.")
+    ] = None,
+    out: Annotated[Path, Option(metavar="DIR", help="The results folder.")] = DEFAULT_OUT,
+    dry_run: Annotated[bool, Option("--dry-run", help="List what would run, and for how long.")] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Train parsers over many seeds, and say which way they lean.
+
+    With no corpus, preset or experiment file it uses the quick preset. Otherwise the defaults are the
+    paper's: 30 seeds and 30 epochs. Repeating a command resumes it.
+    """
+    from bbench import api
+    from bbench.cli.commands.results import show_summary
+    from bbench.cli.terminal.console import say, warn
+    from bbench.cli.terminal.dry_run import print_dry_run
+    from bbench.cli.terminal.progress import Terminal
+
+    if slurm and executor == "local":
+        raise UsageError("--slurm settings need --executor slurm.")
+    if not (file or preset or corpus):
+        preset, plugins = "quick", [word for name in plugin or [] for word in ("--plugin", name)]
+        full = shlex.join(["bbench", "run", "--preset", "paper", *plugins])
+        say(f"Using the quick preset, a first look. For the full protocol:\n  {full}")
+    try:
+        results = api.run(
+            corpus or (),
+            plugins=plugin or (),
+            seeds=seeds,
+            epochs=epochs,
+            options=key_values(settings or []),
+            engine=engine,
+            experiment=file,
+            preset=preset,
+            device=device,
+            jobs=jobs,
+            memory=memory,
+            timeout=timeout,
+            shard="1/1" if part is None else part,
+            slurm=key_values(slurm or [], "--slurm") if executor == "slurm" else None,
+            out=out,
+            dry_run=dry_run,
+            listener=Terminal(),
+        )
+    except KeyboardInterrupt:
+        warn("Interrupted. The finished runs are saved; the same command does the rest.")
+        raise typer.Exit(130) from None
+    if results.forecast:
+        print_dry_run(results.forecast, as_json)
+        return
+    say("")
+    show_summary(results._summary, as_json)
+    if part is not None:
+        warn(f"That is shard {part} alone. Copy the shards into one folder, and run `bbench summary` on it.")
+    if results.failed or results.unfinished:
+        raise typer.Exit(1)

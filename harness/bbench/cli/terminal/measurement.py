@@ -1,0 +1,58 @@
+"""What `bbench measure` prints."""
+
+from collections.abc import Sequence
+
+from bbench.cli.terminal.console import out, text
+from bbench.cli.terminal.layout import print_trimmed, ruled
+from bbench.cli.terminal.scores import CONVENTIONS, PUNCTUATION, f1_table
+from bbench.trees.formats.reader import READINGS
+from bbench.trees.measuring import Measurement
+from bbench.trees.metrics import METRICS
+from bbench.util.wording import counted, mean_and_error
+
+_HEADINGS = ("LLP", "Colless", "Signed", "Equal w.", "Rogers J")
+_NAMES = ("LLP", "Colless", "Signed Colless", "Equal-weights Colless", "Rogers J")
+
+
+def _print_one(measured: Measurement) -> None:
+    out.print(text(str(measured.file), "bold"), soft_wrap=True)
+    causes = f"{measured.left_out - measured.too_long:,} of under 3 words"
+    causes += f" and {measured.too_long:,} over --max-length" if measured.too_long else ""
+    out.print(
+        f"{counted(measured.trees, 'tree')} read; left out: {causes}. {PUNCTUATION[measured.punctuation]}"
+    )
+    out.print(f"Read as {READINGS[str(measured.format)]} (--format).")
+    if measured.gold_format:
+        out.print(f"Gold trees read as {READINGS[measured.gold_format]} (--gold-format).")
+    if other := measured.trees - measured.left_out - measured.binary:
+        out.print(f"LLP needs binary trees throughout. Not binary: {counted(other, 'tree')}.")
+    out.print()
+    if not measured.by_length:
+        return
+    means = ruled("Metric", "Mean", justify="right")
+    for name, metric in zip(_NAMES, METRICS, strict=True):
+        means.add_row(name, mean_and_error(measured.metrics[metric]))
+    lengths = ruled("Words", "Trees", *_HEADINGS, *["F1"] * bool(measured.f1), justify="right")
+    for band in measured.by_length:
+        values = [value.mean for value in band.metrics.values()] + [band.sentence_f1] * bool(measured.f1)
+        words = "-".join(map(str, sorted({band.shortest, band.longest})))
+        lengths.add_row(words, f"{band.trees:,}", *("n/a" if v is None else f"{v:z.3f}" for v in values))
+    tables = [means, lengths]
+    if measured.f1 and measured.baselines:
+        own = ["these trees", f"{measured.f1.sentence:.3f}", f"{measured.f1.corpus:.3f}"]
+        tables.append(f1_table([own], measured.baselines))
+    for table in tables:
+        print_trimmed(table)
+        out.print()
+
+
+def print_measurements(measurements: Sequence[Measurement]) -> None:
+    for measured in measurements:
+        _print_one(measured)
+    out.print(
+        "From fully left-branching to fully right, LLP runs from 0 to 1 and the last three from -1 to 1. "
+        "Colless runs from 0 (even) to 1 (lopsided). ± is one standard error over trees.",
+        style="dim",
+    )
+    if any(measured.f1 for measured in measurements):
+        out.print(CONVENTIONS, style="dim")

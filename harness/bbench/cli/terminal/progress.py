@@ -1,0 +1,55 @@
+"""Progress on standard error: a bar in a terminal, and an occasional plain line anywhere else."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+from bbench.cli.terminal.console import err, say, warn
+from bbench.util.listener import Listener, Watch
+from bbench.util.wording import counted
+
+_LINE_SECONDS = 30
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(seconds, 1):.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 90 * 60 else f"{seconds / 3600:.1f} h"
+
+
+@contextmanager
+def _showing_progress(count: int, noun: str) -> Iterator[Watch]:
+    columns = (
+        BarColumn(bar_width=24),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+        TextColumn("{task.description}", markup=False),
+    )
+    with Progress(*columns, console=err, transient=True, disable=not err.is_interactive) as bar:
+        task = bar.add_task(f"0/{count:,} {noun}", total=1)
+        printed = time.monotonic()
+        first: tuple[float, float] | None = None  # the pace is measured from here, after start-up
+
+        def watch(share: float, ended: int) -> None:
+            nonlocal first, printed
+            now = time.monotonic()
+            first = first or (now, share)
+            status = f"{ended:,}/{count:,} {noun}"
+            if now - first[0] > 1 and share > first[1]:
+                status += f", about {duration((1 - share) * (now - first[0]) / (share - first[1]))} left"
+            bar.update(task, completed=share, description=status)
+            if bar.disable and now - printed > _LINE_SECONDS:
+                printed = now
+                say(f"{share:.0%}: {status}")
+
+        yield watch
+
+
+class Terminal(Listener):
+    say, warn, progress = staticmethod(say), staticmethod(warn), staticmethod(_showing_progress)
+
+    def planned(self, missing: int, done: int, noun: str, folder: Path) -> None:
+        say(f"{counted(missing, noun)} to do and {done:,} already done, in {folder}")

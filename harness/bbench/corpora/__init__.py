@@ -1,0 +1,1 @@
+"""From a spec to sentences, and whether those have a direction."""

@@ -1,0 +1,219 @@
+"""Corpora made from a user's file: `text`, `mirror` and `treebank`."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from decimal import Decimal
+from itertools import count
+from pathlib import Path
+from sys import intern
+from typing import ClassVar, NamedTuple, Self
+
+from pydantic import Field, model_validator
+
+from bbench.corpora.corpus import MAX_SENTENCE_WORDS, MAX_SENTENCES, Corpus, Gold
+from bbench.corpora.spec import Spec
+from bbench.errors import UsageError
+from bbench.trees.formats.parse import Punctuation
+from bbench.trees.formats.reader import READINGS, Format, Reader, TreeFormat
+from bbench.trees.tree import Tree
+from bbench.util.seeding import stream
+
+Words = tuple[str, ...]
+_UNSPACED = 12  # a line that is one word of more characters is a sentence with no spaces
+_KEY = r"(?=\s*[\w-]+\s*=)"  # only a comma before KEY= ends a path; doubled, it is part of the path
+_DROPPED = {
+    "punctuation": "punctuation mark{s}",
+    "empty": "sentence{s} with no word",
+    "too_long": "sentence{s} over max_length",
+    "over_max_sentences": "training sentence{s} over max_sentences",
+    "over_max_test": "test sentence{s} over max_test",
+    "rare_words": "word type{s} under min_count, now {unknown}",
+}
+
+
+class _Example(NamedTuple):
+    words: Words
+    tree: Tree | None
+
+
+class _Selection(NamedTuple):
+    """A file after the split and the limits."""
+
+    train: list[Words]
+    test: list[Words]
+    trees: list[Tree | None]  # of the test sentences
+    unknown: str | None  # the word that stands for the rare ones
+    dropped: Counter[str]
+    notes: list[str]
+
+
+class Text(Spec):
+    """A file's sentences as they are."""
+
+    kind: ClassVar[str] = "text"
+    scored: ClassVar[bool] = False
+
+    file: str = Field(min_length=1)
+    test: str | None = Field(default=None, min_length=1)
+    split: Decimal | None = Field(default=None, gt=0, lt=1, decimal_places=20)
+    format: Format | None = None
+    punctuation: Punctuation = "keep"
+    max_length: int = Field(default=MAX_SENTENCE_WORDS, ge=1, le=MAX_SENTENCE_WORDS)
+    max_sentences: int | None = Field(default=None, ge=1)
+    max_test: int | None = Field(default=None, ge=1)
+    min_count: int = Field(default=1, ge=1)
+    seed: int = Field(default=0, ge=0)
+
+    @model_validator(mode="after")
+    def _one_test_set(self) -> Self:
+        if self.test and self.split:
+            raise ValueError("give test=FILE or split=SHARE, not both")
+        return self
+
+    @classmethod
+    def items(cls, text: str) -> list[str]:
+        path, *others = (re.sub(f",,{_KEY}", ",", item) for item in re.split(f"(?<!,),{_KEY}", text))
+        return [f"file={path.removeprefix('file=')}", *others]
+
+    def anchored(self, folder: Path) -> Self:
+        paths = {"file": self.file, "test": self.test}
+        moved = {key: str(folder / Path(path).expanduser()) for key, path in paths.items() if path}
+        return self.model_copy(update=moved)
+
+    def _name(self) -> str:
+        settings = self.model_dump(mode="json", exclude_defaults=True, exclude={"reverse"})
+        path, *others = (f"{key}={re.sub(f',{_KEY}', ',,', str(value))}" for key, value in settings.items())
+        return f"{self.kind}:" + ",".join([re.sub("^file=(?!file=)", "", path), *others])
+
+    def _read(self, name: str, dropped: Counter[str], notes: list[str]) -> list[_Example]:
+        reader = Reader(Path(name).expanduser(), self.format, "format=", trees_only=self.scored)
+        examples = []
+        total = one_word = unspaced = 0
+        for total, parse in enumerate(reader, 1):
+            if total > MAX_SENTENCES:
+                raise UsageError(f"{name} has over {MAX_SENTENCES:,} sentences, the limit. Use a part of it.")
+            if len(parse.words) == 1:
+                one_word += 1
+                unspaced += len(parse.words[0]) > _UNSPACED
+            kept = parse.without_punctuation() if self.punctuation == "drop" else parse
+            dropped["punctuation"] += len(parse.words) - len(kept.words)
+            if 0 < len(kept.words) <= self.max_length:
+                examples.append(_Example(tuple(map(intern, kept.words)), kept.tree if self.scored else None))
+            else:
+                dropped["too_long" if kept.words else "empty"] += 1
+        if reader.format == "text" and (one_word == total or 2 * unspaced > total):
+            raise UsageError(
+                f"In {name}, {one_word:,} of {total:,} lines are one word. "
+                "Words must be separated by spaces; Japanese or Chinese needs a word segmenter first."
+            )
+        if not examples:
+            raise UsageError(
+                f"No sentence remains of the {total:,} in {name}: none has 1 to {self.max_length} words. "
+                "Raise max_length, or use another file."
+            )
+        note = f"Read as {READINGS[str(reader.format)]}; format= changes that."
+        if reader.guessed and reader.format in ("labelled", "bare") and note not in notes:
+            notes.append(note)
+        return examples
+
+    def _drawn(self, pool: Sequence[_Example], size: int, name: str) -> tuple[list[_Example], list[_Example]]:
+        """A seeded sample and the rest, each in the file's order."""
+        order = stream(self.seed, name).permutation(len(pool)).tolist()
+        return [pool[at] for at in sorted(order[:size])], [pool[at] for at in sorted(order[size:])]
+
+    def _selection(self) -> _Selection:
+        dropped: Counter[str] = Counter()
+        notes: list[str] = []
+        train = self._read(self.file, dropped, notes)
+        test = self._read(self.test, dropped, notes) if self.test else []
+        if self.split:
+            test, train = self._drawn(train, round(self.split * len(train)), "split")
+            if not (test and train):
+                raise UsageError(
+                    f"split={self.split} leaves {len(train):,} training and {len(test):,} test sentences of "
+                    f"{self.file}. Change it, or leave it out to test on the training sentences."
+                )
+        train, spare = self._drawn(train, self.max_sentences or len(train), "training sample")
+        test, spare_tests = self._drawn(test or train, self.max_test or MAX_SENTENCES, "test sample")
+        dropped.update(over_max_sentences=len(spare), over_max_test=len(spare_tests))
+
+        counts = Counter(word for example in train for word in example.words)
+        words = {word for example in test for word in example.words}.union(counts)
+        rare = {word for word in words if self.min_count > 1 and counts[word] < self.min_count}
+        if rare == words:
+            raise UsageError(
+                f"No training word of {self.file} occurs {self.min_count} times. Lower min_count."
+            )
+        unknown = next(name for n in count() if (name := f"<unk{n or ''}>") not in words)
+        dropped["rare_words"] = len(rare)
+        if dropped := +dropped:
+            parts = (
+                f"{dropped[key]:,} " + what.format(s="s" * (dropped[key] > 1), unknown=unknown)
+                for key, what in _DROPPED.items()
+                if key in dropped
+            )
+            notes.append(f"Dropped: {'; '.join(parts)}.")
+        if all(len(example.words) < 3 for example in test):
+            notes.append("No test sentence has 3 words or more, so no tree will have a shape.")
+        train_words, test_words = (
+            [tuple([unknown if word in rare else word for word in example.words]) for example in examples]
+            for examples in (train, test)
+        )
+        trees = [example.tree for example in test]
+        return _Selection(train_words, test_words, trees, unknown if rare else None, dropped, notes)
+
+    def _corpus(self, chosen: _Selection) -> Corpus:
+        corpus = Corpus.from_words(self._name(), chosen.train, chosen.test, chosen.notes)
+        return replace(corpus, dropped=dict(chosen.dropped))
+
+    def build(self) -> Corpus:
+        return self._corpus(self._selection())
+
+
+class Mirror(Text):
+    """Z + φ(reverse of Z), for training and test alike, where φ pairs the words at random."""
+
+    kind: ClassVar[str] = "mirror"
+
+    def build(self) -> Corpus:
+        chosen = self._selection()
+        words = {word for sentence in chosen.train + chosen.test for word in sentence}
+        paired = sorted(word for word in words if word != chosen.unknown)
+        order = stream(self.seed, "pairing").permutation(len(paired)).tolist()
+        phi = {word: word for word in words}  # the unknown word stays, and so does an odd one out
+        for one, other in zip(order[::2], order[1::2], strict=False):
+            phi[paired[one]], phi[paired[other]] = paired[other], paired[one]
+        train, test = (
+            sentences + [tuple([phi[word] for word in reversed(sentence)]) for sentence in sentences]
+            for sentences in (chosen.train, chosen.test)
+        )
+        corpus = self._corpus(chosen._replace(train=train, test=test))
+        id_of = {word: number for number, word in enumerate(corpus.vocabulary)}
+        return replace(corpus, phi=tuple(id_of[phi[word]] for word in corpus.vocabulary))
+
+
+class Treebank(Text):
+    """A file's sentences, with the trees of the test sentences to score against."""
+
+    kind: ClassVar[str] = "treebank"
+    scored: ClassVar[bool] = True
+
+    format: TreeFormat | None = None
+    reverse: bool | None = None
+
+    @property
+    def brings_twin(self) -> bool:
+        return self.reverse is None
+
+    def build(self) -> Corpus:
+        chosen = self._selection()
+        if all(len(words) < 3 for words in chosen.test):
+            raise UsageError(
+                f"No test sentence of {self.file} has the 3 words that F1 needs. Check the limits."
+            )
+        corpus = self._corpus(chosen)
+        trees = tuple(tree for tree in chosen.trees if tree)
+        forward = corpus.with_gold(Gold(trees, self.punctuation))
+        return forward.twin() if self.reverse else forward

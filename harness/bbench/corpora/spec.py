@@ -1,0 +1,31 @@
+"""A corpus spec, `KIND:KEY=VALUE,...`, as a typed object. Each kind of corpus is a subclass."""
+
+from abc import abstractmethod
+from pathlib import Path
+from typing import ClassVar, Self
+
+from pydantic import BaseModel, ConfigDict
+
+from bbench.corpora.corpus import Corpus
+
+
+class Spec(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+    kind: ClassVar[str]
+
+    @classmethod
+    def items(cls, text: str) -> list[str]:
+        """The `KEY=VALUE` items in what follows the colon."""
+        return text.split(",")
+
+    def anchored(self, folder: Path) -> Self:
+        """With its relative paths taken from `folder`."""
+        return self
+
+    @property
+    def brings_twin(self) -> bool:
+        """Whether its reverse runs too."""
+        return False
+
+    @abstractmethod
+    def build(self) -> Corpus: ...

@@ -1,0 +1,119 @@
+"""From the name after `--encoder` to an encoder."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import replace
+from importlib.metadata import entry_points
+from pathlib import Path
+
+from bbench.errors import BbenchError, RunError, UsageError, unknown
+from bbench.plugin.encoders import DEFAULT_ENCODER
+from bbench.plugin.encoders.encoder import Encoder, EncoderInputs, Words
+from bbench.plugin.encoders.parser_states import parser_encoder
+from bbench.plugin.files import fingerprint, import_file, with_neighbours
+from bbench.plugin.hooks import read_hooks
+from bbench.plugin.hookspecs import hookspec
+from bbench.plugin.registry import explained, load_plugin, plugin_names
+from bbench.util.digests import digest
+
+GROUP = "bbench.encoders"
+_MODELS = "hf"  # the encoder that is given any name that no plugin has
+
+
+class EncoderRequest(EncoderInputs):
+    def open(self, name: str = "") -> Encoder:
+        """Another encoder to build on, by default bbench's default one."""
+        return open_encoder(name or DEFAULT_ENCODER, self)
+
+
+@hookspec(firstresult=True)
+def bbench_encoder(request: EncoderRequest) -> Encoder | None:
+    """Give the encoder that the request names. This is an encoder plugin's one hook."""
+
+
+def encoder_names() -> list[str]:
+    return sorted(entry_points(group=GROUP).names)
+
+
+def is_file(name: str) -> bool:
+    return name.lower().endswith(".py")
+
+
+def _asked(implementation: object, request: EncoderRequest) -> Encoder:
+    encoder = read_hooks(implementation, sys.modules[__name__]).hook.bbench_encoder(request=request)
+    if not isinstance(encoder, Encoder):
+        raise UsageError("An encoder plugin needs a bbench_encoder hook that returns a bbench.Encoder.")
+    return encoder
+
+
+def _from_file(name: str, request: EncoderRequest) -> Encoder:
+    if not (path := Path(name).expanduser().resolve()).is_file():
+        raise UsageError(f"There is no plugin file {name}. Check the path.")
+    if hasattr(module := import_file(path), "bbench_describe"):
+        return parser_encoder(load_plugin(name), request)
+    encoder = _asked(module, request)
+    return replace(encoder, identity=[fingerprint(with_neighbours(path)), encoder.identity])
+
+
+def _installed(name: str, request: EncoderRequest) -> Encoder:
+    entry, *others = entry_points(group=GROUP, name=name)
+    if others:
+        raise UsageError(f"Two packages provide the encoder {name!r}. Uninstall one.")
+    encoder = _asked(entry.load(), request)
+    unstated = [entry.dist and entry.dist.version, request.argument]
+    return replace(encoder, identity=[name, unstated if encoder.identity is None else encoder.identity])
+
+
+def _find(name: str, request: EncoderRequest) -> Encoder:
+    plugin, _, argument = name.partition(":")
+    if plugin in encoder_names():
+        return _installed(plugin, replace(request, argument=argument))
+    if is_file(name):
+        return _from_file(name, replace(request, argument=""))
+    if name in plugin_names():
+        return parser_encoder(load_plugin(name), request)
+    try:
+        return _installed(_MODELS, replace(request, argument=name))
+    except UsageError as error:
+        if "/" in name:
+            raise
+        names = ", ".join(own for own in encoder_names() if own != _MODELS)
+        raise UsageError(
+            f"{error} Or name {names}, a parser of `bbench plugin list`, or a .py file."
+        ) from None
+
+
+def open_encoder(name: str, request: EncoderRequest) -> Encoder:
+    """Its `identity` becomes a hash of everything that changes its vectors but the seed."""
+    try:
+        with redirect_stdout(sys.stderr):  # standard output is for results
+            encoder = _find(name, request)
+        text = list(request.train) if encoder.trained else None
+        identity = digest([encoder.identity, dict(encoder.options), text])
+    except BbenchError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise UsageError(f"The encoder {name!r} failed to load. {explained(error)}") from error
+    for key in request.settings:
+        if key.removeprefix(f"{encoder.name}.") not in encoder.options:
+            raise unknown(f"{encoder.name} option", key, encoder.options)
+    return replace(encoder, identity=identity)
+
+
+@contextmanager
+def calling(encoder: Encoder) -> Iterator[None]:
+    """What the encoder's code prints goes to standard error, and a fault in it names its line."""
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    except BbenchError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise RunError(f"The encoder {encoder.name} failed. {explained(error)}") from error
+
+
+def notes_on(encoder: Encoder, sentences: Sequence[Words]) -> list[str]:
+    with calling(encoder):
+        notes = encoder.check(sentences) or ()
+    return [notes] if isinstance(notes, str) else list(notes)

@@ -1,0 +1,184 @@
+"""Finding parser plugins, installed or in a file, and loading each one apart from the others."""
+
+import subprocess
+import sys
+import traceback
+from contextlib import redirect_stdout
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import entry_points
+from pathlib import Path
+
+import pluggy
+
+from bbench.errors import UsageError, unknown
+from bbench.plugin.files import fingerprint, import_file, with_neighbours
+from bbench.plugin.hooks import TrainerHooks, read_hooks, trainer_class
+from bbench.plugin.manifest import Program, read_program
+from bbench.plugin.parser import Parser
+
+GROUP = "bbench"
+IMPORT_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Plugin:
+    parser: Parser
+    hook: pluggy.HookRelay
+    package: str  # the distribution that provides it, with its version; or its file's name
+    source: str = ""  # what `load_plugin` takes to load it again, from any folder
+    files: tuple[Path, ...] = ()  # those whose contents are part of a run's identity
+    fingerprint: str = ""  # of `files`, as they were when it loaded
+    program: Program | None = None  # a TOML file's commands, in place of hooks
+
+    @property
+    def trains(self) -> bool:
+        return bool(self.hook.bbench_train.get_hookimpls())
+
+    @property
+    def batched(self) -> bool:
+        return any("runs" in impl.argnames for impl in self.hook.bbench_train.get_hookimpls())
+
+    @property
+    def has_word_states(self) -> bool:
+        if self.parser.trainer:
+            return hasattr(trainer_class(self.parser.trainer), "word_states")
+        return bool(self.hook.bbench_word_states.get_hookimpls())
+
+
+def plugin_names() -> list[str]:
+    return sorted(entry_points(group=GROUP).names)
+
+
+def register(
+    implementation: object, package: str = "", source: str = "", files: tuple[Path, ...] = ()
+) -> Plugin:
+    """Check the hooks of a module or an object, and ask it to describe itself."""
+    manager = read_hooks(implementation)
+    hook = manager.hook
+    parser = hook.bbench_describe()
+    if not isinstance(parser, Parser):
+        raise UsageError("It needs a bbench_describe hook that returns a bbench.Parser.")
+    if parser.trainer:
+        manager.register(TrainerHooks(parser.trainer))
+    if "native" in parser.engines and not hook.bbench_parse.get_hookimpls():
+        raise UsageError("It offers the native engine, so it needs a bbench_parse hook.")
+    files += tuple(Path(path).resolve() for path in parser.sources)
+    return Plugin(parser, hook, package, source or parser.name, files, fingerprint(files))
+
+
+def _from_file(path: Path) -> Plugin:
+    if path.suffix.lower() == ".py":
+        return register(import_file(path), path.name, str(path), tuple(with_neighbours(path)))
+    program = read_program(path)
+    files = (path, *program.files())
+    return Plugin(
+        program.parser(), read_hooks(object()).hook, path.name, str(path), files, fingerprint(files), program
+    )
+
+
+def explained(error: BaseException) -> str:
+    """A fault in a plugin's code, with the line that raised it."""
+    if isinstance(error, UsageError):
+        return str(error)
+    frames = traceback.extract_tb(error.__traceback__)
+    libraries = (str(Path(__file__).parents[1]), str(Path(pluggy.__file__).parent), "<")
+    own = [frame for frame in frames if not frame.filename.startswith(libraries)]
+    place = f" ({own[-1].filename}, line {own[-1].lineno})" if own else ""
+    return f"{type(error).__name__}: {error}{place}"
+
+
+@cache
+def _load(source: str) -> Plugin:
+    try:
+        with redirect_stdout(sys.stderr):  # standard output is for results
+            if Path(source).is_absolute():
+                return _from_file(Path(source))
+            [entry] = entry_points(group=GROUP, name=source)
+            return register(entry.load(), _providers(source)[0], source)
+    except (Exception, SystemExit) as error:
+        raise UsageError(f"The plugin {source!r} failed to load. {explained(error)}") from error
+
+
+def _providers(name: str) -> list[str]:
+    entries = entry_points(group=GROUP, name=name)
+    return [f"{entry.dist.name} {entry.dist.version}" if entry.dist else "" for entry in entries]
+
+
+def _load_file(reference: str) -> Plugin:
+    path = Path(reference).expanduser().resolve()
+    if not path.is_file():
+        raise UsageError(f"There is no plugin file {reference}. Check the path.")
+    plugin = _load(str(path))
+    if taken := _providers(name := plugin.parser.name):
+        raise UsageError(f"{reference} calls itself {name!r}, as a plugin of {taken[0]} does. Rename yours.")
+    return plugin
+
+
+def _load_installed(name: str) -> Plugin:
+    packages = _providers(name)
+    if not packages and name and Path(name).is_dir():
+        raise UsageError(
+            f"{name} is a folder, and no installed plugin. Install it with pip and give the plugin's name, "
+            "or give a .py or .toml file."
+        )
+    if not packages:
+        raise UsageError(f"{unknown('plugin', name, plugin_names())} Or give a .py or .toml file.")
+    if len(packages) > 1:
+        raise UsageError(f"The plugin {name!r} is provided by {' and '.join(packages)}. Uninstall one.")
+    plugin = _load(name)
+    if plugin.parser.name != name:
+        raise UsageError(
+            f"The plugin {name!r} calls itself {plugin.parser.name!r}. Make the two names agree."
+        )
+    return plugin
+
+
+@cache
+def load_plugin(name: str) -> Plugin:
+    """`name` is an installed plugin's, or the path of a .py or .toml file."""
+    return _load_file(name) if name.lower().endswith((".py", ".toml")) else _load_installed(name)
+
+
+def _try_import(name: str) -> None:
+    """Import another package's plugin in a child first, as no `except` survives a hang or a hard crash."""
+    entries = [e for e in entry_points(group=GROUP, name=name) if not e.dist or e.dist.name != "bbench"]
+    if not entries:
+        return
+    code = (
+        f"import os, sys; sys.path[:] = {sys.path!r}\n"
+        f"try: import {entries[0].module}\n"
+        "finally: print('\\nsurvived', flush=True); os._exit(0)"
+    )
+    try:
+        child = subprocess.run(
+            [sys.executable, "-c", code], input=b"", capture_output=True, timeout=IMPORT_SECONDS, check=False
+        )
+    except subprocess.TimeoutExpired:
+        fault = f"took over {IMPORT_SECONDS} seconds"
+    else:
+        if child.stdout.endswith(b"survived\n"):
+            return
+        fault = f"ended Python with status {child.returncode}"
+    raise UsageError(f"The plugin {name!r} failed to load. Importing it {fault}. Repair or uninstall it.")
+
+
+def installed_plugins() -> dict[str, Plugin | UsageError]:
+    """Every installed plugin, or why it does not load."""
+    found: dict[str, Plugin | UsageError] = {}
+    for name in plugin_names():
+        try:
+            _try_import(name)
+            found[name] = load_plugin(name)
+        except UsageError as error:
+            found[name] = error
+    return found
+
+
+def default_names() -> list[str]:
+    """The plugins that run when the user names none."""
+    return [
+        name
+        for name, found in installed_plugins().items()
+        if isinstance(found, Plugin) and found.parser.default
+    ]

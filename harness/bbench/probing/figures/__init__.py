@@ -1,0 +1,1 @@
+"""The figures of probes and bottlenecks."""

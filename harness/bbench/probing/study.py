@@ -1,0 +1,162 @@
+"""One command's trials: refusing what cannot run, encoding once, and doing whatever the folder lacks."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from bbench.errors import RunError, UsageError
+from bbench.plugin.encoders.encoder import Encoder
+from bbench.plugin.encoders.opening import EncoderRequest, notes_on, open_encoder
+from bbench.probing import vectors
+from bbench.probing.jobs import EncodingJob, Settings, Source, TrialCell, TrialJob
+from bbench.probing.records import EncoderFacts, Trial
+from bbench.probing.splits import PARTS, Splits, words_of
+from bbench.probing.workers import Own, failures
+from bbench.results.store import Store, read_records
+from bbench.running.runner import require_gpu
+from bbench.running.schedule import Resources
+from bbench.util.digests import digest
+from bbench.util.listener import Listener
+from bbench.util.wording import counted
+
+MAX_TRIALS = 10_000
+
+
+def refuse_too_many(trials: int) -> None:
+    if trials > MAX_TRIALS:
+        raise UsageError(
+            f"That is {trials:,} trials or more, and the limit is {MAX_TRIALS:,}. Give fewer values."
+        )
+
+
+@dataclass(frozen=True)
+class Study:
+    """Every setting at every layer, with every seed."""
+
+    splits: Splits
+    encoder_name: str
+    encoder_settings: dict[str, str]
+    layers: Sequence[int]  # none: the encoder's default
+    settings: Sequence[Settings]
+    seeds: range
+    resources: Resources
+    root: Path
+    listener: Listener = field(default_factory=Listener)
+
+    @property
+    def trials(self) -> int:
+        return len(self.settings) * len(self.seeds) * max(len(self.layers), 1)
+
+    def open(self) -> tuple[Encoder, list[TrialCell]]:
+        refuse_too_many(self.trials)
+        for own in self.settings:
+            own.check(self.splits)
+        if self.resources.device == "cuda":
+            require_gpu()
+        Store(self.root).check_writable()
+        request = EncoderRequest(
+            settings=self.encoder_settings, train=words_of(self.splits.train), device=self.resources.device
+        )
+        encoder = open_encoder(self.encoder_name, request)
+        layers = self.layers or [
+            encoder.top_layer if encoder.default_layer is None else encoder.default_layer
+        ]
+        for layer in layers:
+            if not 0 <= layer <= encoder.top_layer:
+                raise UsageError(
+                    f"{encoder.name} has no layer {layer}. Choose from 0 to {encoder.top_layer}."
+                )
+        facts = EncoderFacts(
+            name=encoder.name,
+            hash=encoder.identity,
+            options=dict(encoder.options),
+            given=self.encoder_settings,
+            seeded=encoder.seeded,
+            notes=notes_on(encoder, words_of(list(self.splits))),
+        )
+        source = Source(self.encoder_name, facts, encoder.trained)
+        return encoder, [
+            TrialCell(self.splits, source, layer, own) for layer in layers for own in self.settings
+        ]
+
+    def _stored(self, cells: Sequence[TrialCell], damaged: Callable[[Path], None]) -> list[Trial]:
+        paths = (cell.path(self.root, seed) for cell in cells for seed in self.seeds)
+        return list(read_records(paths, Trial, damaged))
+
+    def _paths(self, encoder: Encoder, seed: int, layers: Collection[int]) -> dict[tuple[str, int], Path]:
+        # Training again need not give the same model, so a trained encoder's parts stay together.
+        context = [*self._hashes.values(), self.resources.device] if encoder.trained else []
+        return {
+            (part, layer): vectors.cache_path(encoder, seed, digest([self._hashes[part], *context]), layer)
+            for part in PARTS
+            for layer in layers
+        }
+
+    @cached_property
+    def _hashes(self) -> dict[str, str]:
+        return {part: digest(words_of(self.splits[part])) for part in PARTS}
+
+    def _jobs(self, encoder: Encoder, missing: Sequence[tuple[TrialCell, int]]) -> list[TrialJob]:
+        jobs = []
+        for cell, seed in missing:
+            paths = self._paths(encoder, seed, cell.settings.layers(cell.layer))
+            jobs.append(TrialJob(seed, self.resources.device, cell, paths, self.root))
+        return jobs
+
+    def _lacking(self, encoder: Encoder, seed: int, layers: set[int]) -> dict[str, dict[int, Path]]:
+        """The files to write, by part and layer."""
+        paths = self._paths(encoder, seed, sorted(layers))
+        paths = {key: path for key, path in paths.items() if not vectors.is_cached(path)}
+        if paths and encoder.trained:  # all from one training
+            paths = self._paths(encoder, seed, range(encoder.top_layer + 1))
+            for path in paths.values():
+                path.unlink(missing_ok=True)
+        lacking: dict[str, dict[int, Path]] = {}
+        for (part, layer), path in paths.items():
+            lacking.setdefault(part, {})[layer] = path
+        return lacking
+
+    def _failures(self, jobs: Sequence[Own], noun: str) -> Iterator[tuple[Own, str]]:
+        with self.listener.progress(len(jobs), noun) as watch:
+            yield from failures(jobs, self.resources.workers, watch)
+
+    def _encode(self, encoder: Encoder, trials: Sequence[TrialJob]) -> None:
+        layers: defaultdict[int, set[int]] = defaultdict(set)
+        for trial in trials:
+            layers[trial.seed if encoder.seeded else 0] |= {layer for _, layer in trial.vectors}
+        missing = {seed: own for seed in layers if (own := self._lacking(encoder, seed, layers[seed]))}
+        source, device = trials[0].cell.source, self.resources.device
+        jobs = [EncodingJob(seed, device, self.splits, source, own) for seed, own in missing.items()]
+        if not jobs:
+            return
+        self.listener.say(
+            f"Encoding with {encoder.name}" + f" for {counted(len(jobs), 'seed')}" * encoder.seeded
+        )
+        if encoder.seeded:
+            for job, error in self._failures(jobs, "seeds"):
+                raise RunError(f"{encoder.name} failed with seed {job.seed}. {error}")
+            return
+        with self.listener.progress(1, "encodings") as watch:  # here, where torch has every core
+            jobs[0].fill(encoder, lambda share: watch(share, 0))
+
+    def run(
+        self, needs: Callable[[TrialCell, int], bool] = lambda cell, seed: False
+    ) -> tuple[list[Trial], int]:
+        """The trials asked for, and how many failed. `needs` names stored ones that must be done again."""
+        encoder, cells = self.open()
+        done = {(trial.cell, trial.seed) for trial in self._stored(cells, self.listener.damaged)}
+        wanted = [(cell, seed) for cell in cells for seed in self.seeds]
+        missing = [(cell, seed) for cell, seed in wanted if needs(cell, seed) or (cell.id, seed) not in done]
+        self.listener.planned(len(missing), len(wanted) - len(missing), "trial", self.root)
+        failed = 0
+        if jobs := self._jobs(encoder, missing):
+            self._encode(encoder, jobs)
+            del encoder  # and with it the model
+            for job, error in self._failures(jobs, "trials"):
+                failed += 1
+                own = job.cell.settings.model_dump()
+                named = " ".join(f"{key}={value}" for key, value in own.items() if value is not None)
+                self.listener.warn(f"Seed {job.seed} of {named} failed. {error}")
+        return self._stored(cells, lambda path: None), failed

@@ -1,0 +1,92 @@
+"""One row for each run: its record, and the shape and F1 of its trained and untrained trees."""
+
+import json
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bbench.errors import UsageError
+from bbench.results.records import FORMAT, Record, one_each, reading_order, too_new, trees_of
+from bbench.trees.f1 import KINDS
+from bbench.trees.metrics import METRICS, mean_shape
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def rows(records: Iterable[Record]) -> list[dict[str, Any]]:
+    table = []
+    for record in sorted(records, key=lambda record: (reading_order(record), record.seed)):
+        row = record.model_dump(mode="json")
+        for prefix, stored in (("", record.trees), ("untrained_", record.untrained_trees)):
+            shape = mean_shape(trees_of(stored)) or [None] * len(METRICS)
+            for name, value in zip(METRICS, shape, strict=True):
+                row[prefix + name] = None if value is None else float(value)
+            f1 = row.pop(f"{prefix}f1") or {}
+            row |= {f"{prefix}{kind}_f1": f1.get(kind) for kind in KINDS}
+        table.append(row)
+    return table
+
+
+def _record(row: dict[str, Any]) -> Record:
+    for prefix in ("", "untrained_"):
+        f1 = {kind: row.pop(f"{prefix}{kind}_f1", None) for kind in KINDS}
+        row[f"{prefix}f1"] = None if None in f1.values() else f1
+        for name in METRICS:
+            row.pop(prefix + name, None)
+    record = Record.model_validate(row)
+    if record.status == "ok":  # a row has no checksum, so its trees may have been edited
+        trained, untrained = (trees_of(stored) for stored in (record.trees, record.untrained_trees))
+        if trained[record.corpus_facts.example_index].length != len(record.corpus_facts.example_words):
+            raise ValueError("the tree does not fit its sentence")
+        if [tree.length for tree in trained] != [tree.length for tree in untrained]:
+            raise ValueError("the trained and untrained trees differ in length")
+    return record
+
+
+def from_jsonl(path: Path, warn: Callable[[str], None]) -> list[Record]:
+    """Read back what `bbench export` wrote. A line that is not a whole run is named and left out."""
+    records, bad = [], []
+    try:
+        with path.open(encoding="utf-8-sig") as lines:
+            for number, line in enumerate(lines, 1):
+                try:
+                    row = json.loads(line)
+                    if row["format"] <= FORMAT:
+                        records.append(_record(row))
+                        continue
+                except (ValueError, LookupError, TypeError):
+                    bad += [number] * bool(line.strip())
+                    continue
+                raise too_new(path, row["format"])
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not UTF-8. Save it as UTF-8.") from None
+    if not records:
+        raise UsageError(
+            f"{path} holds no whole run. Name a results folder, or a file from `bbench export DIR`."
+        )
+    for number in bad:
+        warn(f"{path}, line {number}, is not a whole run and is left out.")
+    return one_each(records)
+
+
+def to_frame(records: Iterable[Record]) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame(rows(records))
+
+
+def _csv_cell(value: Any) -> Any:
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False)
+    if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")):
+        return f"'{value}"  # a spreadsheet would run it as a formula
+    return value
+
+
+def csv_text(frame: "pd.DataFrame") -> str:
+    return frame.map(_csv_cell).to_csv(index=False, lineterminator="\n")
+
+
+def to_csv(records: Iterable[Record]) -> str:
+    return csv_text(to_frame(records))

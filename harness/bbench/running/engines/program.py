@@ -1,0 +1,96 @@
+"""Training one seed with a program's own commands."""
+
+import resource
+import shlex
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from bbench.errors import RunError
+from bbench.plugin.manifest import Program, filled, placeholders
+from bbench.running.engines.exchange import lines, read_losses, read_trees, spellings
+from bbench.running.recorder import Recorder
+from bbench.trees.tree import Tree
+
+NO_LOSSES = "The program reported no losses, so its epochs and steps were not counted."
+
+
+def _call(
+    command: Sequence[str], folder: Path, values: Mapping[str, object], text: str, scratch: Path
+) -> bytes:
+    """Run a command on some text, and return what it wrote to {output}, or else printed."""
+    given, written, printed, log = (
+        scratch / name for name in ("input.txt", "output.txt", "stdout", "stderr")
+    )
+    given.write_text(text, encoding="utf-8")
+    written.unlink(missing_ok=True)
+    arguments = filled(command, {**values, "input": given, "output": written})
+    shown = shlex.join(command)
+    # Files, not pipes: a helper that the program leaves behind would hold a pipe open for ever.
+    with given.open("rb") as stdin, printed.open("wb") as stdout, log.open("wb") as stderr:
+        try:
+            status = subprocess.call(arguments, cwd=folder, stdin=stdin, stdout=stdout, stderr=stderr)
+        except OSError as error:
+            raise RunError(f"Cannot start `{shown}`: {error.strerror}. A script needs a #! line.") from None
+    if status:
+        ending = f"died of signal {-status}" if status < 0 else f"exited with status {status}"
+        said = (log.read_bytes() or printed.read_bytes())[-4000:].decode(errors="replace").splitlines()[-15:]
+        raise RunError("\n".join([f"`{shown}` {ending}.", *said]))
+    if "output" not in placeholders(command):
+        return printed.read_bytes()
+    if not written.is_file():
+        raise RunError(f"`{shown}` wrote nothing to {{output}}.")
+    return written.read_bytes()
+
+
+def _text(output: bytes, errors: str = "strict") -> str:
+    try:
+        return output.decode("utf-8-sig", errors).replace("\r\n", "\n")
+    except UnicodeDecodeError:
+        raise RunError("The program's trees are not UTF-8. Make it write UTF-8.") from None
+
+
+def _attempt(program: Program, recorder: Recorder, epochs: int) -> tuple[list[float], list[Tree]]:
+    """Train a new model for so many epochs, and parse with it."""
+    manifest, corpus = program.manifest, recorder.cell.corpus.shuffled(recorder.seed)
+    spelled = spellings(corpus.vocabulary)
+    train, test = ([[spelled[i] for i in s.ids] for s in part] for part in (corpus.train, corpus.test))
+    with TemporaryDirectory(prefix="bbench-") as name:
+        scratch = Path(name)
+        (model := scratch / "model").mkdir()
+        values = {"model": model, "seed": recorder.seed, "epochs": epochs, "device": recorder.batch.device}
+        values |= recorder.cell.options
+        losses = []
+        if manifest.train:
+            report = _call(manifest.train, program.folder, values, lines(train), scratch)
+            losses = read_losses(_text(report, "replace"))
+        if len(losses) > epochs:
+            raise RunError(
+                f"The program was given {epochs} epochs and reported {len(losses)} losses. "
+                "It must stop at {epochs}, and print one loss for each epoch."
+            )
+        return losses, read_trees(
+            _text(_call(manifest.parse, program.folder, values, lines(test), scratch)), test
+        )
+
+
+def _children_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def train_program(program: Program, recorder: Recorder) -> list[Tree]:
+    """Enter the untrained trees and the losses, and return the trained trees."""
+    clock = _children_seconds()
+    _, trees = _attempt(program, recorder, 0)
+    recorder.begin(trees)
+    if program.manifest.train and recorder.cell.epochs:
+        losses, trees = _attempt(program, recorder, recorder.cell.epochs)
+        if not losses:
+            recorder.notes.append(NO_LOSSES)
+        for loss in losses:
+            if recorder.open:
+                recorder.add_epoch(loss, 1)
+    recorder.cpu_seconds = _children_seconds() - clock
+    return trees

@@ -1,0 +1,79 @@
+"""How long the missing runs will take on this machine, without training any."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from bbench.plugin.parser import Cost
+from bbench.running.schedule import Resources, Standing, guessed_seconds
+
+REFERENCE_SECONDS = 2.0e-5  # what `slowness` times, on the machine of docs/performance.md
+
+
+@cache
+def slowness() -> float:
+    """This machine's time over the reference machine's, for a training step in miniature."""
+    x, weights = (
+        np.full((64, 50), 0.1, np.float32),
+        np.full((50, 64), 0.1, np.float32),
+    )  # too small for threads
+    best = np.inf
+    for _ in range(40):
+        start = time.perf_counter()
+        for _ in range(50):
+            y = x @ weights
+            (y * y + y) @ weights.T
+        best = min(best, time.perf_counter() - start)
+    return float(best / 50 / REFERENCE_SECONDS)
+
+
+def cpu_seconds(standing: Standing) -> float | None:
+    """For a cell's missing runs: from its finished ones, or else from its plugin's guess, if any."""
+    cell, missing = standing.cell, len(standing.missing)
+    if not missing or not cell.counts_steps:
+        return 0.0
+    if measured := [record.cpu_seconds for record in standing.done if record.provenance.device == "cpu"]:
+        return fmean(measured) * missing
+    if cell.engine != "native" or cell.cost == Cost():
+        return None
+    return guessed_seconds(cell) * slowness() * missing
+
+
+def wall_seconds(standings: Sequence[Standing], seconds: Sequence[float | None], workers: int) -> float:
+    """The known part, shared among the workers, but never less than its longest run."""
+    known = [(own, len(each.missing)) for each, own in zip(standings, seconds, strict=True) if own]
+    return max([sum(own for own, _ in known) / workers, *(own / runs for own, runs in known)])
+
+
+@dataclass(frozen=True)
+class Forecast:
+    cells: list[dict[str, Any]]
+    known_seconds: float  # of the cells that have an estimate
+    resources: Resources
+
+    @property
+    def seconds(self) -> float | None:
+        return None if any(row["estimated_cpu_seconds"] is None for row in self.cells) else self.known_seconds
+
+
+def forecast(standings: Sequence[Standing], resources: Resources) -> Forecast:
+    seconds = [cpu_seconds(standing) if resources.device == "cpu" else None for standing in standings]
+    rows = [
+        {
+            "plugin": standing.cell.plugin,
+            "engine": standing.cell.engine,
+            "corpus": standing.cell.corpus.spec,
+            "epochs": standing.cell.epochs,
+            "done": len(standing.done),
+            "to_run": len(standing.missing),
+            "failed": standing.failed,
+            "estimated_cpu_seconds": own,
+        }
+        for standing, own in zip(standings, seconds, strict=True)
+    ]
+    return Forecast(rows, wall_seconds(standings, seconds, resources.workers), resources)

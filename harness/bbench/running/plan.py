@@ -1,0 +1,200 @@
+"""An experiment resolved into cells. Everything that can be refused is refused here, before any training."""
+
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import redirect_stdout
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+from bbench.corpora.corpus import MAX_SENTENCE_WORDS, Corpus
+from bbench.corpora.symmetry import Symmetry, check_symmetry
+from bbench.errors import RunError, UsageError, unknown
+from bbench.plugin.files import fingerprint, neighbours
+from bbench.plugin.options import Options
+from bbench.plugin.parser import ENGINES, Cost
+from bbench.plugin.registry import Plugin, default_names, explained, load_plugin
+from bbench.running.experiment import Experiment
+from bbench.util.digests import digest
+from bbench.util.validation import validated
+
+
+@dataclass(frozen=True)
+class Cell:
+    """The runs whose identities differ only in the seed. It holds plain data, so any worker can read it."""
+
+    plugin: str
+    engine: str
+    corpus: Corpus
+    symmetry: Symmetry
+    options: dict[str, Any]
+    epochs: int
+    # A hash of the plugin's results version and files and, on the authors' code, of the pin and patches.
+    code: str
+    notes: tuple[str, ...]
+    cost: Cost
+    source: str  # the plugin's name, or its file
+    # What a record says of the plugin, so that a run can be recorded even when the plugin no longer loads.
+    package: str
+    results_version: int
+    changed_options: tuple[str, ...]
+    counts_steps: bool  # whether no steps means that it did not train
+
+    def load(self) -> Plugin:
+        """The plugin, in any process."""
+        return load_plugin(self.source)
+
+    def refuse_edits(self) -> None:
+        """Fail a run whose plugin is no longer, in memory and on disk, the one that this cell names."""
+        plugin = self.load()
+        if _code_hash(plugin, self.engine) != self.code or fingerprint(plugin.files) != plugin.fingerprint:
+            raise RunError(
+                f"The files of {self.plugin} changed while it ran. Repeat the command. If nobody edited "
+                "them, keep the parser's output and --out apart from the plugin's own files and `sources`."
+            )
+
+    @cached_property
+    def id(self) -> str:
+        """A hash of everything that changes a result but the seed."""
+        return digest(
+            [self.plugin, self.engine, self.code, self.options, self.epochs, self.corpus.content_hash]
+        )
+
+
+def _refuse_clashes(plugins: Sequence[Plugin]) -> None:
+    for one, other in combinations(plugins, 2):
+        both = f"{one.source} and {other.source}"
+        if one.parser.name == other.parser.name:
+            raise UsageError(f"{both} both call themselves {one.parser.name!r}. Rename one.")
+        first, second = Path(one.source), Path(other.source)
+        if first.suffix == second.suffix == ".py" and first.parent != second.parent:
+            for name in sorted(neighbours(first).keys() & neighbours(second).keys()):
+                raise UsageError(
+                    f"{both} each import their own {name!r}, and one process can hold only one. "
+                    "Run them in two commands, with the same --out."
+                )
+
+
+def _chosen_plugins(names: Sequence[str]) -> list[Plugin]:
+    if names:
+        plugins = list({plugin.source: plugin for plugin in map(load_plugin, names)}.values())
+        _refuse_clashes(plugins)
+        return plugins
+    return [load_plugin(name) for name in default_names()]
+
+
+def resolved_options(plugins: Sequence[Plugin], settings: Mapping[str, Any]) -> dict[str, Options]:
+    models = {plugin.parser.name: plugin.parser.options for plugin in plugins}
+    values: dict[str, dict[str, Any]] = {name: {} for name in models}
+    for setting in sorted(settings, key=lambda setting: "." in setting):  # "plugin.key" beats "key"
+        scope, _, key = setting.rpartition(".")
+        if scope and scope not in models:
+            # An experiment file may hold options for a plugin that --plugin leaves out, but no misspelt ones.
+            if key not in (fields := load_plugin(scope).parser.options.model_fields):
+                raise unknown(f"{scope} option", key, fields)
+            continue
+        candidates = [scope] if scope else list(models)
+        takers = [name for name in candidates if key in models[name].model_fields]
+        if not takers:
+            valid = {field for name in candidates for field in models[name].model_fields}
+            raise unknown(f"{' or '.join(candidates)} option", key, valid)
+        for name in takers:
+            values[name][key] = settings[setting]
+    return {name: validated(model, values[name], f"{name} option") for name, model in models.items()}
+
+
+def _code_hash(plugin: Plugin, engine: str) -> str:
+    parser = plugin.parser
+    if engine not in parser.engines:
+        raise UsageError(
+            f"{parser.name} has no {engine} engine. Choose --engine from: {', '.join(parser.engines)}."
+        )
+    parts: list[object] = [parser.results_version]
+    if engine != "native" and parser.upstream:
+        parts.append(parser.upstream.fingerprint())
+    if plugin.files:
+        parts.append(plugin.fingerprint)
+    return digest(parts)
+
+
+def make_cell(
+    plugin: Plugin, engine: str, corpus: Corpus, symmetry: Symmetry, options: Options, epochs: int
+) -> Cell:
+    parser = plugin.parser
+    try:
+        with redirect_stdout(sys.stderr):
+            notes, cost = parser.check(corpus, options) or (), parser.cost(corpus, options)
+        values, defaults = options.model_dump(mode="json"), parser.options().model_dump(mode="json")
+    except UsageError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise UsageError(f"The plugin {parser.name!r} failed before training. {explained(error)}") from error
+    return Cell(
+        plugin=parser.name,
+        engine=engine,
+        corpus=corpus,
+        symmetry=symmetry,
+        options=values,
+        epochs=epochs,
+        code=_code_hash(plugin, engine),
+        notes=(notes,) if isinstance(notes, str) else tuple(notes),
+        cost=cost,
+        source=plugin.source,
+        package=plugin.package,
+        results_version=parser.results_version,
+        changed_options=tuple(key for key, value in values.items() if value != defaults[key]),
+        counts_steps=engine != "native" or plugin.trains,
+    )
+
+
+def _distinct(corpora: Sequence[Corpus]) -> list[Corpus]:
+    """Specs that give the same sentences are one corpus, under the first of them."""
+    kept: dict[str, Corpus] = {}
+    for corpus in corpora:
+        first = kept.setdefault(corpus.content_hash, corpus)
+        if first.spec != corpus.spec:
+            note = f"{corpus.spec} has the same sentences, so it runs as this corpus."
+            kept[corpus.content_hash] = replace(first, notes=(*first.notes, note))
+    return list(kept.values())
+
+
+def _usable(corpus: Corpus) -> Corpus:
+    lengths = {len(sentence) for sentence in corpus.train + corpus.test}
+    if not (corpus.train and corpus.test) or min(lengths) < 1 or max(lengths) > MAX_SENTENCE_WORDS:
+        raise UsageError(
+            f"{corpus.spec} needs training and test sentences, each of 1 to {MAX_SENTENCE_WORDS} words."
+        )
+    if " " in corpus.vocabulary:
+        raise UsageError(f"{corpus.spec} has a space for a word. Give each sentence as a list of words.")
+    return corpus
+
+
+def _corpora(experiment: Experiment) -> list[Corpus]:
+    corpora, twins = [], []
+    for source in experiment.corpora:
+        if isinstance(source, Corpus):
+            corpus, twinned = _usable(source), bool(source.gold and not source.gold.reversed)
+        else:
+            corpus, twinned = source.build(), source.brings_twin
+        corpora.append(corpus)
+        twins += [corpus.twin()] if twinned else []
+    return _distinct(corpora + twins)
+
+
+def plan(experiment: Experiment) -> list[Cell]:
+    engine = experiment.engine or os.environ.get("BBENCH_ENGINE") or "native"
+    if engine not in ENGINES:
+        raise unknown("engine", engine, ENGINES)
+    if not experiment.corpora:
+        raise UsageError('The experiment has no corpus. Add corpora = ["ngram:L=20,M=8"], or pass --corpus.')
+    plugins = _chosen_plugins(experiment.plugins)
+    options = resolved_options(plugins, experiment.options)
+    symmetries = [(corpus, check_symmetry(corpus)) for corpus in _corpora(experiment)]
+    return [
+        make_cell(plugin, engine, corpus, symmetry, options[plugin.parser.name], experiment.epochs)
+        for corpus, symmetry in symmetries
+        for plugin in plugins
+    ]

@@ -1,0 +1,161 @@
+"""One run while it trains: its losses, its trees, the stopping rule, and the record that it becomes."""
+
+import platform
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
+from functools import cache
+from importlib.metadata import version
+from math import isfinite
+from typing import Any
+
+from bbench.corpora.corpus import Corpus
+from bbench.errors import RunError
+from bbench.plugin.calling import should_stop
+from bbench.results.records import CorpusFacts, GoldFacts, Provenance, Record
+from bbench.running.batch import Batch
+from bbench.running.plan import Cell
+from bbench.trees.f1 import F1, Baselines, score
+from bbench.trees.tree import InvalidTree, Span, Tree
+
+NO_STEP = "It took no training step, so these are its untrained trees."
+
+
+@cache
+def versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {
+        name: version(name) for name in ("bbench", "numpy", "torch")
+    }
+
+
+def _spans(trees: list[Tree] | None) -> list[list[Span]] | None:
+    return None if trees is None else [list(tree.spans) for tree in trees]
+
+
+def _ties(trees: list[Tree] | None) -> int | None:
+    counts = [tree.ties for tree in trees or () if tree.length > 2]
+    return sum(count or 0 for count in counts) if counts and None not in counts else None
+
+
+def _f1(trees: list[Tree] | None, corpus: Corpus) -> F1 | None:
+    return score(trees, corpus.gold.trees) if trees and corpus.gold else None
+
+
+def _gold_facts(corpus: Corpus) -> GoldFacts | None:
+    if corpus.gold is None:
+        return None
+    return GoldFacts(
+        punctuation=corpus.gold.punctuation,
+        reversed=corpus.gold.reversed,
+        twin_hash=corpus.twin_hash,
+        baselines=Baselines(corpus.gold.trees).f1(),
+    )
+
+
+class Recorder:
+    def __init__(self, batch: Batch, cell: Cell, seed: int, done: Callable[[Record], None]) -> None:
+        self.batch, self.cell, self.seed, self._done = batch, cell, seed, done
+        self.open = True
+        self.losses: list[float] = []
+        self.steps = 0
+        self.cpu_seconds = 0.0
+        self.notes = list(cell.notes)
+        self.versions = dict(versions())
+        self._untrained: list[Tree] | None = None
+
+    def _validated(self, output: Any) -> list[Tree]:
+        if isinstance(output, RunError):
+            raise output
+        sentences = self.cell.corpus.test
+        trees = list(output) if isinstance(output, Iterable) else []
+        if len(trees) != len(sentences):
+            raise RunError(f"The parser gave {len(trees)} trees for {len(sentences)} sentences.")
+        valid = []
+        for number, (tree, sentence) in enumerate(zip(trees, sentences, strict=True), 1):
+            try:
+                if not isinstance(tree, Tree):
+                    tree = Tree(len(sentence), tree)
+                if tree.length != len(sentence):
+                    raise InvalidTree(f"it has {tree.length} leaves for {len(sentence)} words")
+            except InvalidTree as error:
+                raise RunError(f"Invalid tree for test sentence {number}: {error}.") from None
+            valid.append(tree)
+        return valid
+
+    def begin(self, untrained: Any) -> None:
+        try:
+            self._untrained = self._validated(untrained)
+        except RunError as error:
+            self.fail(str(error))
+
+    def add_epoch(self, loss: float, steps: int) -> None:
+        self.losses.append(loss)
+        self.steps += steps
+        if not isfinite(loss):
+            self.fail(f"The loss was {loss} in epoch {len(self.losses)}.")
+
+    @property
+    def should_stop(self) -> bool:
+        return should_stop(self.losses, self.cell.options["tolerance"], self.cell.epochs)
+
+    def finish(self, output: Any) -> None:
+        try:
+            trees = self._validated(output)
+        except RunError as error:
+            self.fail(str(error))
+            return
+        cell = self.cell
+        if self.steps == 0 and cell.epochs > 0 and cell.counts_steps:
+            self.notes.insert(0, NO_STEP)
+        self._close(trees, None)
+
+    def fail(self, error: str) -> None:
+        self._close(None, error)
+
+    def _close(self, trees: list[Tree] | None, error: str | None) -> None:
+        self.open = False
+        batch, cell = self.batch, self.cell
+        corpus = cell.corpus
+        example = next((at for at, sentence in enumerate(corpus.test) if len(sentence) >= 3), 0)
+        record = Record(
+            cell=cell.id,
+            plugin=cell.plugin,
+            engine=cell.engine,
+            corpus=corpus.spec,
+            seed=self.seed,
+            options=cell.options,
+            changed_options=list(cell.changed_options),
+            status="ok" if error is None else "failed",
+            error=error,
+            notes=self.notes,
+            epochs=cell.epochs,
+            epochs_run=len(self.losses),
+            steps=self.steps,
+            losses=[loss if isfinite(loss) else None for loss in self.losses],
+            cpu_seconds=round(self.cpu_seconds, 4),
+            trees=_spans(trees),
+            untrained_trees=_spans(self._untrained),
+            ties=_ties(trees),
+            untrained_ties=_ties(self._untrained),
+            f1=_f1(trees, corpus),
+            untrained_f1=_f1(self._untrained, corpus),
+            corpus_facts=CorpusFacts(
+                symmetric=cell.symmetry.corpus_level,
+                reason=cell.symmetry.reason,
+                notes=list(corpus.notes),
+                example_index=example,
+                example_words=list(corpus.test[example].words),
+                dropped=dict(corpus.dropped),
+                gold=_gold_facts(corpus),
+            ),
+            provenance=Provenance(
+                versions=self.versions | {"plugin": cell.package},
+                corpus_hash=corpus.content_hash,
+                results_version=cell.results_version,
+                code_hash=cell.code,
+                device=batch.device,
+                batch_seeds=len(batch.runs),
+                finished_at=datetime.now(UTC).isoformat(timespec="seconds"),
+                **(batch.runtime.provenance() if batch.runtime else {}),
+            ),
+        )
+        self._done(record)

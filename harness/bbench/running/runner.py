@@ -1,0 +1,86 @@
+"""Running batches on this machine: what their engines need, retries and storage."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from typing import cast
+
+from bbench.errors import BbenchError, UsageError
+from bbench.results.records import Record
+from bbench.results.store import Store
+from bbench.running.batch import Batch
+from bbench.running.pool import Meter, work_through
+from bbench.running.recorder import Recorder
+from bbench.running.schedule import guessed_seconds
+from bbench.running.training import Progress
+from bbench.running.worker import Ended
+from bbench.upstream.engine import Runtime, prepare
+from bbench.upstream.runtime import Device, Engine
+from bbench.util.listener import Watch
+
+
+def require_gpu() -> None:
+    import torch
+
+    if not torch.cuda.is_available():
+        raise UsageError("torch sees no GPU. Install a CUDA build of torch, or use --device cpu.")
+
+
+def _runtime(batch: Batch, say: Callable[[str], None]) -> Runtime | None:
+    engine, upstream = batch.cell.engine, batch.cell.load().parser.upstream
+    if batch.device == "cuda" and engine != "docker":
+        require_gpu()
+    if upstream is None or engine == "native":
+        return None
+    return prepare(upstream, cast(Engine, engine), cast(Device, batch.device), say)
+
+
+def equipped(work: Sequence[Batch], say: Callable[[str], None]) -> list[Batch]:
+    """Check and prepare what each engine needs, before any training."""
+    examples = {(batch.cell.source, batch.cell.engine): batch for batch in work}
+    runtimes = {key: _runtime(batch, say) for key, batch in examples.items()}
+    return [replace(batch, runtime=runtimes[batch.cell.source, batch.cell.engine]) for batch in work]
+
+
+def _guessed_so_far(batch: Batch, epochs: float) -> float:
+    """For each of its runs."""
+    cost = batch.cell.cost
+    return min(epochs * cost.epoch_seconds + min(epochs, 1) * cost.extra_seconds, guessed_seconds(batch.cell))
+
+
+def run_batches(
+    work: Sequence[Batch], store: Store, jobs: int, watch: Watch = lambda *_: None
+) -> list[Record]:
+    """Train and store every batch."""
+    records: dict[tuple[str, int], Record] = {}
+    meter = Meter(sum(guessed_seconds(batch.cell) * len(batch.runs) for batch in work), watch)
+
+    def keep(batch: Batch, unfinished: int, record: Record) -> None:
+        try:
+            store.save(record)
+        except OSError as error:
+            raise BbenchError(
+                f"Cannot write to {store.root}: {error.strerror}. "
+                "The finished runs are intact; make room and repeat the command."
+            ) from None
+        records[record.cell, record.seed] = record
+        meter.end(batch, guessed_seconds(batch.cell), unfinished)
+
+    waiting = deque(work)
+    with closing(work_through(waiting, jobs)) as messages:
+        for batch, message in messages:
+            unfinished = [(cell, seed) for cell, seed in batch.runs if (cell.id, seed) not in records]
+            if isinstance(message, Progress):
+                meter.reach(batch, _guessed_so_far(batch, message.epochs) * len(unfinished))
+            elif isinstance(message, Ended):
+                meter.reach(batch, 0)
+                if len(batch.runs) > 1:  # only trying them alone shows which seed is at fault
+                    waiting.extend(batch.alone(*run) for run in unfinished)
+                elif unfinished:
+                    recorder = Recorder(batch, *unfinished[0], partial(keep, batch, 1))
+                    recorder.fail(message.error or "The run ended with no trees.")
+            else:
+                keep(batch, len(unfinished), message)
+    return list(records.values())

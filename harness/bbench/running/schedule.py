@@ -1,0 +1,114 @@
+"""Which runs a results folder still lacks, and how they are dealt into batches."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from math import ceil
+from pathlib import Path
+
+from bbench.errors import UsageError, unknown
+from bbench.results.records import Record
+from bbench.results.store import Store
+from bbench.running.batch import Batch
+from bbench.running.plan import Cell
+from bbench.util.digests import digest
+
+GB = 1 << 30
+BATCH_MEMORY = {"cpu": 1.0, "cuda": 16.0}  # GB for a batch's tensors, beside what torch itself takes
+MOST_RUNS = {"cpu": 16, "cuda": 512}  # on a CPU, more gain nothing
+BATCH_SECONDS = 240  # on a CPU, about the most work that an interruption may cost each worker
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@dataclass(frozen=True)
+class Resources:
+    """How to run. None of it is part of a run's identity."""
+
+    device: str = "cpu"
+    jobs: int | None = None  # none: every core, or one worker for a GPU
+    timeout: float | None = None
+    memory: float | None = None  # GB for each batch
+
+    def __post_init__(self) -> None:
+        if self.device not in MOST_RUNS:
+            raise unknown("device", self.device, MOST_RUNS)
+        for name in ("jobs", "timeout", "memory"):
+            if (value := getattr(self, name)) is not None and not value > 0:
+                raise UsageError(f"{name}={value} allows no run. Give more than 0.")
+
+    @property
+    def workers(self) -> int:
+        return self.jobs or (cores() if self.device == "cpu" else 1)
+
+
+@dataclass(frozen=True)
+class Standing:
+    """How far a results folder has come with one cell."""
+
+    cell: Cell
+    done: list[Record]
+    missing: list[int]
+    failed: int  # how many of the missing seeds were tried before
+
+
+def standing(cell: Cell, seeds: Sequence[int], store: Store) -> Standing:
+    records = store.cell_records(cell.plugin, cell.id)
+    done = {seed: records[seed] for seed in seeds if seed in records and records[seed].status == "ok"}
+    missing = [seed for seed in seeds if seed not in done]
+    return Standing(cell, list(done.values()), missing, sum(seed in records for seed in missing))
+
+
+def shard(cells: Sequence[Cell], seeds: Sequence[int], part: str) -> list[list[int]]:
+    """Each cell's seeds in the part `I/N` of a grid, whatever the order of the flags and whatever is done."""
+    match = re.fullmatch(r"(\d{1,6})/(\d{1,6})", part.strip())
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise UsageError(f"--shard takes I/N with I from 1 to N, such as 2/4, not {part!r}.")
+    index, count = int(match[1]) - 1, int(match[2])
+    rank = {name: at for at, name in enumerate(sorted(cell.id for cell in cells))}
+    return [[seed for seed in seeds if (rank[cell.id] + seed) % count == index] for cell in cells]
+
+
+def guessed_seconds(cell: Cell) -> float:
+    """One run's CPU time on the reference machine, by its plugin's guess."""
+    return 0.05 + cell.epochs * cell.cost.epoch_seconds + (cell.cost.extra_seconds if cell.epochs else 0)
+
+
+def _kind(cell: Cell, device: str) -> Hashable:
+    """Runs of one kind may share a batch. Only a GPU gains from filling one with several corpora."""
+    parser, corpus = cell.load().parser, cell.corpus
+    if device == "cpu" or parser.packing is None:
+        return cell.id
+    shape = parser.packing(corpus, parser.options.model_validate(cell.options))
+    return cell.source, cell.engine, digest(cell.options), cell.epochs, corpus.vocabulary, corpus.test, shape
+
+
+def _largest_batch(cell: Cell, resources: Resources) -> int:
+    if cell.engine != "native" or not cell.load().batched:
+        return 1
+    device = resources.device
+    limits = [MOST_RUNS[device], (resources.memory or BATCH_MEMORY[device]) * GB / max(cell.cost.memory, 1)]
+    if device == "cpu":
+        limits.append(BATCH_SECONDS / guessed_seconds(cell))
+    return max(1, int(min(limits)))
+
+
+def deal(standings: Sequence[Standing], root: Path, resources: Resources) -> list[Batch]:
+    """Even batches within the budgets of memory and time, and enough of them to keep every worker busy."""
+    kinds: defaultdict[Hashable, list[tuple[Cell, int]]] = defaultdict(list)
+    for each in standings:
+        if each.missing:
+            kinds[_kind(each.cell, resources.device)] += [(each.cell, seed) for seed in each.missing]
+    seconds = [guessed_seconds(runs[0][0]) * len(runs) for runs in kinds.values()]
+    work, total = [], sum(seconds)
+    for runs, own in zip(kinds.values(), seconds, strict=True):
+        workers = ceil(own / total * resources.workers)
+        count = min(len(runs), workers * ceil(len(runs) / _largest_batch(runs[0][0], resources) / workers))
+        for at in range(count):
+            some = runs[len(runs) * at // count : len(runs) * (at + 1) // count]
+            work.append(Batch(tuple(some), root, resources.device, resources.timeout))
+    return work

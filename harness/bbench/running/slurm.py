@@ -1,0 +1,149 @@
+"""Sending batches to a Slurm cluster through submitit. Each job writes its own records."""
+
+import getpass
+import shutil
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from importlib.util import find_spec
+from math import ceil
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from bbench.errors import UsageError
+from bbench.results.store import Store
+from bbench.running.batch import Batch
+from bbench.running.runner import equipped, run_batches
+from bbench.running.schedule import guessed_seconds
+from bbench.upstream.checkout import checkout
+
+POLL_SECONDS = 10
+_NAME = r"^[\w.,:+-]+$"  # these go into a batch script
+
+
+class SlurmSettings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    partition: str | None = Field(default=None, pattern=_NAME)
+    account: str | None = Field(default=None, pattern=_NAME)
+    qos: str | None = Field(default=None, pattern=_NAME)
+    minutes: int = Field(default=240, ge=1)  # each job's limit; submitit's own default is 5
+    gpus: int | None = Field(default=None, ge=0)  # none: one with --device cuda
+    memory_gb: int | None = Field(default=None, ge=1)  # none: 2 for each worker on a CPU, 8 on a GPU
+    work_minutes: float = Field(default=20, ge=0)  # guessed work that fills a job; 0 sends one batch each
+    parallel: int = Field(default=256, ge=1)  # jobs of one array that may run at once
+    max_array: int = Field(default=1000, ge=1)  # submitit never splits an array, and Slurm refuses long ones
+
+
+def jobs_of(work: Sequence[Batch], settings: SlurmSettings, workers: int) -> list[list[Batch]]:
+    """Fill each job with batches, leaving most of its time limit spare."""
+    room = 60 * workers * min(settings.work_minutes, settings.minutes / 4)
+    jobs: list[list[Batch]] = []
+    filled = room
+    for batch in work:
+        # A guess is for the native engine on a CPU. Any other batch takes a worker to itself.
+        guessed = batch.device == "cpu" and batch.cell.engine == "native"
+        seconds = guessed_seconds(batch.cell) * len(batch.runs) if guessed else (room / workers or 1)
+        if filled + seconds > room:
+            jobs.append([])
+            filled = 0
+        jobs[-1].append(replace(batch, root=batch.root.resolve()))
+        filled += seconds
+    return jobs
+
+
+def run_job(job: Sequence[Batch], workers: int) -> None:
+    """A job that was pre-empted and queued again skips what it had finished."""
+    store = Store(job[0].root)
+    cells = {(cell.plugin, cell.id) for batch in job for cell, _ in batch.runs}
+    stored = [record for cell in cells for record in store.cell_records(*cell).values()]
+    done = {(record.cell, record.seed) for record in stored if record.status == "ok"}
+    left = [replace(b, runs=tuple(run for run in b.runs if (run[0].id, run[1]) not in done)) for b in job]
+    run_batches(equipped([batch for batch in left if batch.runs], print), store, workers)
+
+
+def _on_node(job: Sequence[Batch], workers: int) -> None:
+    # submitit ignores SIGTERM, and the job would then record its dying workers as failed runs.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    run_job(job, workers)
+
+
+def log_folder(root: Path) -> Path:
+    """Beside the results folder and not in it, because submitit keeps pickles there."""
+    return root.resolve().with_name(f"{root.resolve().name}.slurm")
+
+
+def _executor(root: Path, settings: SlurmSettings, workers: int, device: str) -> Any:
+    if find_spec("submitit") is None:
+        raise UsageError("--executor slurm needs submitit. In bbench's folder, run: pip install '.[slurm]'")
+    if not all(map(shutil.which, ("sbatch", "srun", "squeue"))):
+        raise UsageError("Slurm's sbatch, srun and squeue are not on the PATH. Run this on a login node.")
+    import submitit
+
+    executor = submitit.SlurmExecutor(log_folder(root))  # its AutoExecutor would fall back to this machine
+    gpus = int(device == "cuda") if settings.gpus is None else settings.gpus
+    parameters = {
+        "job_name": "bbench",
+        "partition": settings.partition,
+        "account": settings.account,
+        "qos": settings.qos,
+        "time": settings.minutes,
+        "cpus_per_task": workers,
+        "mem": f"{settings.memory_gb or workers * (2 if device == 'cpu' else 8)}G",
+        "gpus_per_node": gpus or None,
+        "array_parallelism": settings.parallel,
+        "signal_delay_s": min(90, 5 * settings.minutes),
+    }
+    executor.update_parameters(**{name: value for name, value in parameters.items() if value is not None})
+    return executor
+
+
+def _queued(arrays: set[str]) -> int | None:
+    """How many of these arrays' jobs are waiting or running; None if Slurm does not answer.
+
+    submitit asks sacct, which many small clusters lack, and then waits for ever on a job that was killed.
+    """
+    command = ["squeue", "--user", getpass.getuser(), "--all", "--array", "--noheader", "--format", "%F"]
+    answer = subprocess.run(command, capture_output=True, text=True, check=False)
+    return None if answer.returncode else sum(array in arrays for array in answer.stdout.split())
+
+
+def run_on_slurm(
+    work: Sequence[Batch], settings: SlurmSettings, workers: int, say: Callable[[str], None]
+) -> None:
+    """Submit the batches and wait until no job is left. An interruption cancels the jobs."""
+    executor = _executor(work[0].root, settings, workers, work[0].device)
+    from submitit.core.utils import FailedJobError
+
+    for upstream in {b.cell.load().parser.upstream for b in work if b.cell.engine != "native"}:
+        if upstream:
+            checkout(upstream, say)  # nodes often have no network
+    jobs = jobs_of(work, settings, workers)
+    arrays: set[str] = set()
+    try:
+        for first in range(0, len(jobs), settings.max_array):
+            some = jobs[first : first + settings.max_array]
+            try:
+                submitted = executor.map_array(_on_node, some, [workers] * len(some))
+            except FailedJobError as error:
+                refusal = f"Slurm refused the jobs: {str(error).strip()}\nCheck the --slurm settings."
+                if not arrays:
+                    raise UsageError(refusal) from None
+                say(f"{refusal} The {first:,} jobs that it took go on.")
+                jobs = jobs[:first]
+                break
+            arrays.add(submitted[0].job_id.partition("_")[0])
+        say(f"Submitted {len(jobs):,} jobs as {', '.join(sorted(arrays))}. Logs: {log_folder(work[0].root)}")
+        start, shown = time.monotonic(), len(jobs)
+        while (left := _queued(arrays)) != 0:
+            if left is not None and ceil(20 * left / len(jobs)) < ceil(20 * shown / len(jobs)):
+                say(f"{(shown := left):,} of {len(jobs):,} jobs are waiting or running.")
+            time.sleep(min(POLL_SECONDS, 1 + (time.monotonic() - start) / 30))
+    except KeyboardInterrupt:
+        if arrays:
+            subprocess.run(["scancel", *sorted(arrays)], check=False)
+        raise

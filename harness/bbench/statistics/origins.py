@@ -1,0 +1,56 @@
+"""Where a lean comes from: what training changed, and how much the decoder's tie rule decided."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bbench.results.records import Record
+from bbench.statistics.verdicts import estimates
+from bbench.trees.metrics import Shape
+from bbench.util.estimates import Difference, Estimate, difference, estimate
+
+COMPARED = ("llp", "colless", "signed_colless")
+
+
+@dataclass(frozen=True)
+class Ties:
+    decisions: int  # splits of three or more words, over every seed and test sentence
+    tied: int
+
+
+@dataclass(frozen=True)
+class Origins:
+    untrained: dict[str, Estimate]
+    change: dict[str, Difference | None]  # trained minus untrained, paired by seed
+    ties: Ties | None  # None where the parser does not count them
+    untrained_ties: Ties | None
+
+
+def _ties(
+    counts: Sequence[int | None], trees_by_seed: Sequence[Sequence[Sequence[tuple[int, int]]]]
+) -> Ties | None:
+    known = [count for count in counts if count is not None]
+    if not known or len(known) < len(counts):
+        return None
+    return Ties(
+        sum(end - start > 2 for trees in trees_by_seed for spans in trees for start, end in spans), sum(known)
+    )
+
+
+def trace(records: Sequence[Record], trained: Sequence[Shape], untrained: Sequence[Shape]) -> Origins:
+    """For a cell's successful runs, and each one's mean shapes."""
+    change: dict[str, Difference | None] = {}
+    for name in COMPARED:
+        pairs = [
+            (getattr(after, name), getattr(before, name))
+            for after, before in zip(trained, untrained, strict=True)
+        ]
+        paired = pairs and all(after is not None and before is not None for after, before in pairs)
+        change[name] = difference(estimate([a - b for a, b in pairs]), len(pairs)) if paired else None
+    return Origins(
+        untrained=estimates(untrained, COMPARED),
+        change=change,
+        ties=_ties([run.ties for run in records], [run.trees or [] for run in records]),
+        untrained_ties=_ties(
+            [run.untrained_ties for run in records], [run.untrained_trees or [] for run in records]
+        ),
+    )

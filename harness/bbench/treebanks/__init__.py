@@ -1,1 +1,0 @@
-"""The files that users bring: plain text, CoNLL-U and trees, and what is measured on them."""

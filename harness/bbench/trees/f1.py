@@ -1,0 +1,81 @@
+"""Unlabelled F1 against gold trees, and its baselines. docs/measure.md states the conventions."""
+
+from array import array
+from collections.abc import Iterable
+from dataclasses import dataclass
+from math import fsum
+
+from bbench.trees.tree import Tree
+
+KINDS = ("sentence", "corpus")
+BASELINES = ("left-branching", "right-branching", "random-split", "best-binary")
+
+
+@dataclass(frozen=True)
+class F1:
+    sentence: float  # the mean of the sentences' own F1
+    corpus: float  # of all spans pooled
+
+
+def _f1(matched: float, spans: int) -> float:
+    return 2 * matched / spans if spans else 1.0
+
+
+class Tally:
+    """Counts of spans other than single words and the whole sentence, over sentences of 3 words or more."""
+
+    def __init__(self) -> None:
+        self.by_sentence = array("d")
+        self._matched = array("d")
+        self._spans = 0
+
+    def count(self, matched: float, predicted: int, gold: Tree) -> None:
+        if gold.length >= 3:
+            spans = predicted + len(gold.spans) - 1
+            self.by_sentence.append(_f1(matched, spans))
+            self._matched.append(matched)
+            self._spans += spans
+
+    def add(self, tree: Tree, gold: Tree) -> None:
+        self.count(len(set(tree.spans[1:]).intersection(gold.spans)), len(tree.spans) - 1, gold)
+
+    def f1(self) -> F1 | None:
+        if not self.by_sentence:
+            return None
+        return F1(fsum(self.by_sentence) / len(self.by_sentence), _f1(fsum(self._matched), self._spans))
+
+
+def _chance(start: int, end: int, length: int) -> float:
+    """That `random-split` makes this span: the gaps at its ends are split before any gap within it."""
+    width = end - start
+    return 1 / width if start == 0 or end == length else 2 / (width * (width + 1))
+
+
+class Baselines:
+    """What binary trees score that ignore the words, and the most that any binary tree can."""
+
+    def __init__(self, golds: Iterable[Tree] = ()) -> None:
+        self._tallies = {name: Tally() for name in BASELINES}
+        for gold in golds:
+            self.add(gold)
+
+    def add(self, gold: Tree) -> None:
+        n, spans = gold.length, gold.spans[1:]
+        matched = (
+            sum(start == 0 for start, _ in spans),
+            sum(end == n for _, end in spans),
+            fsum(_chance(start, end, n) for start, end in spans),  # F1 is linear in it, so this is exact
+            len(spans),
+        )
+        for tally, count in zip(self._tallies.values(), matched, strict=True):
+            tally.count(count, n - 2, gold)
+
+    def f1(self) -> dict[str, F1]:
+        return {name: f1 for name, tally in self._tallies.items() if (f1 := tally.f1())}
+
+
+def score(trees: Iterable[Tree], golds: Iterable[Tree]) -> F1 | None:
+    tally = Tally()
+    for tree, gold in zip(trees, golds, strict=True):
+        tally.add(tree, gold)
+    return tally.f1()

@@ -1,0 +1,1 @@
+"""The files that users bring: plain text, CoNLL-U and trees."""

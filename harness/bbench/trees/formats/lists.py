@@ -1,0 +1,76 @@
+"""Trees as nested lists, one a line: DIORA's JSON and PRPN's Python.
+
+`json` and `ast` both recurse, and give up on a deep tree. Here they decode only the words.
+"""
+
+import json
+import re
+import warnings
+from ast import literal_eval
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import accumulate
+
+from bbench.trees.formats.lines import BadLine, Line, check_length
+from bbench.trees.formats.parse import Parse, unescaped
+from bbench.trees.tree import Tree
+
+_TOKEN = re.compile(r"""u?"(?:[^"\\]|\\.)*+"|u?'(?:[^'\\]|\\.)*+'|["'].*|[^\s,]""")
+
+
+def _word(token: str, line: int) -> str:
+    with suppress(ValueError, SyntaxError):
+        if token[0] in "\"'" and token[0] == token[-1] and "\\" not in token:
+            word = token[1:-1]
+        elif token[0] == '"' and "\\x" not in token:
+            word = json.loads(token)
+        else:
+            with warnings.catch_warnings(action="ignore"):
+                word = literal_eval(token)
+            if isinstance(word, str) and token[0] != "u":
+                with suppress(UnicodeError):  # Python 2 prints a string byte by byte
+                    word = word.encode("latin-1").decode()
+        if isinstance(word, str) and word.encode():
+            return unescaped(word)
+    raise BadLine(line, f'{token!r:.60} is not a word in quotes. A tree is like ["a", ["b", "c"]].')
+
+
+def _tree_start(tokens: list[str], line: int) -> int:
+    depth = 0
+    for at, token in enumerate(tokens):
+        depth += (token in ("{", "[")) - (token in ("}", "]"))
+        if depth == 1 and token == '"tree"' and tokens[at + 1 : at + 2] == [":"]:
+            return at + 2
+    raise BadLine(line, 'this object has no "tree". Give one object a line, as DIORA writes them.')
+
+
+def _ends_object(tokens: list[str]) -> bool:
+    depths = list(accumulate((token == "{") - (token == "}") for token in tokens))
+    return -1 in depths and depths.index(-1) == len(tokens) - 1
+
+
+def _read(text: str, line: int) -> Parse:
+    tokens = _TOKEN.findall(text)
+    in_object = tokens[:1] == ["{"]
+    words: list[str] = []
+    spans, opened = [], []
+    for at in range(_tree_start(tokens, line) if in_object else 0, len(tokens)):
+        if tokens[at] == "[":
+            opened.append(len(words))
+        elif tokens[at] != "]" or not opened:
+            words.append(_word(tokens[at], line))
+            check_length(line, len(words))
+        elif opened[-1] == len(words):
+            raise BadLine(line, "a list is empty. Remove it.")
+        else:
+            spans.append((opened.pop(), len(words)))
+        if not opened:
+            rest = tokens[at + 1 :]
+            if not _ends_object(rest) if in_object else rest:
+                break
+            return Parse(tuple(words), ("",) * len(words), Tree(len(words), spans), line)
+    raise BadLine(line, "the brackets do not make one tree. Give one whole tree a line.")
+
+
+def read_lists(lines: Iterable[Line]) -> Iterator[Parse]:
+    return (_read(text, number) for number, text in lines if text.strip())

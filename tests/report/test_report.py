@@ -1,0 +1,188 @@
+"""The report, the tables for papers, and where a lean comes from."""
+
+import base64
+import json
+import re
+import shlex
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from bbench.report import means, prose, tables
+from bbench.report.outline import all_series, sections
+from bbench.report.structure import mirrored, span_shares
+from bbench.report.style import Palette
+from bbench.results.export import from_jsonl
+from bbench.results.store import Store
+from bbench.statistics.summary import summarise
+from browser import seen_on_a_phone
+from support import Bbench, tree
+
+# Untrained it branches left. Training turns it to the right for all but every fourth seed. Seed 9 fails.
+TURNING = """
+    from bbench import Checkpoint, Options, Parser, Tree, hookimpl
+
+    class Own(Options):
+        note: str = ""
+
+    @hookimpl
+    def bbench_describe():
+        return Parser(name="turning", options=Own, seed_globals=False)
+
+    @hookimpl
+    def bbench_train(run):
+        yield Checkpoint(False)
+        if run.seed == 9:
+            raise ValueError("<script>alert(1)</script>")
+        yield Checkpoint(run.seed % 4 > 0, loss=1.0)
+
+    @hookimpl
+    def bbench_parse(model, sentences):
+        split = (lambda start, end: start + 1) if model else (lambda start, end: end - 1)
+        return [Tree(len(s), Tree.from_splits(len(s), split).spans, ties=int(model)) for s in sentences]
+"""
+NOTE = r"<b>$x^2$ & a|b_c \ 50%"
+
+
+@pytest.fixture(scope="module")
+def bbench(tmp_path_factory):
+    bbench = Bbench(tmp_path_factory.mktemp("report"))
+    bbench.install("turning", TURNING)
+    corpora = ("--corpus", "ngram:L=5,M=2", "--corpus", "ngram:L=5,M=2,w=1.5")
+    bbench("run", "--plugin", "turning", *corpora, "--seeds", "0-7", "--set", f"note={NOTE}", "--jobs", 1)
+    bbench("run", "--plugin", "turning", *corpora[:2], "--seeds", "9-9", "--set", f"note={NOTE}", status=1)
+    bbench("run", "--plugin", "left-branching", *corpora[:2], "--seeds", 7, "--jobs", 1)
+    return bbench
+
+
+@pytest.fixture(scope="module")
+def summary(bbench):
+    return summarise(Store(bbench.folder / "results/local").all_records())
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.addresses, self.text = set(), [], ""
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.addresses += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_the_change_is_paired_with_the_untrained_trees_and_ties_are_counted(summary):
+    fixed, turning, _ = (cell.as_json() for cell in summary.cells)
+    assert turning["untrained"]["llp"] == {"mean": 0, "se": 0}
+    assert turning["change"]["llp"]["mean"] == 0.75
+    assert turning["change"]["llp"]["interval"] == pytest.approx((0.3630, 1.1370), abs=1e-4)
+    assert (turning["ties"], turning["untrained_ties"]) == (
+        {"decisions": 24, "tied": 6},
+        {"decisions": 24, "tied": 0},
+    )
+    assert fixed["ties"] is None
+
+
+def test_a_report_from_an_export_is_whole_offline_and_keeps_text_as_text(bbench):
+    (bbench.folder / "runs.jsonl").write_text(bbench("export", "results/local").stdout)
+    (old := bbench.folder / "runs-report/figures").mkdir(parents=True)
+    (old / "stale.pdf").touch()
+    (old.parent / "report.html").write_text('<span class="file">figures/stale.pdf</span>')
+    assert bbench("report", "runs.jsonl").stdout.strip() == "runs-report/report.html"
+    page = Page(bbench.folder / "runs-report/report.html")
+    assert (
+        "left-branching leans left: LLP 0.000 ± 0.000 on ngram:L=5,M=2,w=1,N=3000, with 7 seeds" in page.text
+    )
+    assert NOTE in page.text and "seed 9, failed: ValueError: <script>" in page.text
+    assert not page.tags & {"script", "b", "link"}
+    pictures = [address for address in page.addresses if not address.startswith("#")]
+    drawn = [
+        ElementTree.fromstring(base64.b64decode(own.removeprefix("data:image/svg+xml;base64,")))
+        for own in pictures
+    ]
+    assert NOTE in "".join(drawn[1].itertext())
+    figures = sorted((bbench.folder / "runs-report/figures").iterdir())
+    assert len(figures) == 2 * len(pictures) == 12
+    assert {path.read_bytes()[:4] for path in figures} == {b"%PDF", b"\x89PNG"}
+
+
+def test_an_export_reads_back_as_saved_by_users_and_while_unfinished(bbench, tmp_path):
+    records = Store(bbench.folder / "results/local").all_records()
+    lines = bbench("export", "results/local").stdout.splitlines()
+    edited = json.dumps(json.loads(lines[0]) | {"seed": 50, "trees": [[[0, 4]]]})
+    file, warnings = tmp_path / "runs.jsonl", []
+    file.write_bytes("\r\n".join([*lines, "", lines[0], edited, lines[1][:50]]).encode("utf-8-sig"))
+    assert from_jsonl(file, warnings.append) == records
+    assert [re.search(r"line (\d+)", own)[1] for own in warnings] == [
+        str(len(lines) + 3),
+        str(len(lines) + 4),
+    ]
+
+
+def test_the_commands_repeat_exactly_these_runs(bbench, summary):
+    for series in all_series(summary):
+        planned = [
+            bbench.json(*shlex.split(line)[1:], "--dry-run")["cells"] for line in prose.commands(series)
+        ]
+        cells = [cell for own in planned for cell in own]
+        assert sum(cell["done"] for cell in cells) == sum(cell.seeds for cell in series.parser.cells)
+        assert sum(cell["to_run"] for cell in cells) == sum(len(cell.errors) for cell in series.parser.cells)
+
+
+def test_the_overall_verdict_leaves_out_untestable_cells_and_says_when_it_is_out_of_reach(summary):
+    runs = summary.cells[0].runs  # seven seeds that all lean left
+
+    def parser_with(seeds):
+        more = [run.model_copy(update={"cell": "another"}) for run in runs[:seeds]]
+        [series] = all_series(summarise(runs + more))
+        return prose.finding(series)
+
+    assert re.match("leans left.*1 with under 7 seeds left out", parser_with(1))
+    assert re.match("is undecided.*across 2 corpora a lean takes at least 8 seeds", parser_with(7))
+
+
+def test_asymmetry_is_not_called_no_lean_while_the_lean_is_undecided(summary):
+    shapes = [tree("(a (b (c (d e))))"), tree("(a (((b c) d) e))")]
+    run = summary.cells[0].runs[0]
+    runs = [
+        run.model_copy(update={"seed": seed, "trees": [list(shapes[seed % 2].spans)]}) for seed in range(10)
+    ]
+    [series] = all_series(summarise(runs))
+    assert series.parser.verdict == "asymmetric"
+    assert "whether it leans is undecided" in prose.finding(series)
+
+
+def test_the_figure_against_w_draws_the_means_and_their_errors(summary):
+    series = all_series(summary)
+    [section] = sections(summary, series)
+    llp, _ = means.against_w(section, Palette(series)).figure.axes
+    line, _, [bars] = llp.containers[1]
+    np.testing.assert_allclose(line.get_xydata().astype(float), [[1, 0.75], [1.5, 0.75]], atol=0.02)
+    np.testing.assert_allclose(bars.get_segments()[0][:, 1], [0.75 - 0.1637, 0.75 + 0.1637], atol=1e-4)
+
+
+def test_the_heat_maps_mirror_is_that_of_the_mirrored_trees():
+    trees = [tree("(a ((b c) (d e)))"), tree("(a (b (c (d e))))")]
+    shares = span_shares(trees)
+    assert (shares[1, 4], shares[1, 2], shares[0, 1]) == (1, 0.5, 0)
+    np.testing.assert_array_equal(mirrored(shares), span_shares([own.mirror() for own in trees]))
+
+
+def test_tables_for_papers_escape_users_text_and_keep_the_caveats(bbench, summary):
+    markdown, latex = bbench("summary", "results/local", "--format", "markdown").stdout, tables.latex(summary)
+    assert r"\<b\>\$x^2\$ \& a\|b\_c \\ 50%" in markdown
+    assert "| 8 (1 failed) | 0.750 ± 0.164 | 0.000 ± 0.000 | +0.750 [+0.363, +1.137] |" in markdown
+    assert r"\$x\textasciicircum{}2\$ \& a\textbar{}b\_c \textbackslash{} 50\%" in latex
+    assert all("not symmetric" in own and "one outcome" in own for own in (markdown, latex))
+
+
+def test_a_browser_draws_every_figure_on_a_narrow_screen(bbench, tmp_path):
+    bbench("report", "results/local", "--out", tmp_path)
+    seen = seen_on_a_phone(tmp_path / "report.html", tmp_path)
+    assert seen["drawn"] == [True] * 6 and seen["overflow"] == 0 and seen["dead_links"] == 0
+    assert NOTE in seen["text"] and "<script>alert(1)</script>" in seen["text"]

@@ -1,0 +1,171 @@
+"""Experiments, identities, shards and batches."""
+
+from pathlib import Path
+
+import pytest
+
+from bbench import UsageError
+from bbench.running.experiment import Experiment
+from bbench.running.forecast import cpu_seconds, wall_seconds
+from bbench.running.plan import plan
+from bbench.running.schedule import GB, Resources, Standing, deal, guessed_seconds, shard
+
+
+def cells(**settings):
+    return plan(Experiment(plugins=["urnng"], corpora=["palindrome"]).overridden(**settings))
+
+
+def identity(**settings):
+    return cells(**settings)[0].id
+
+
+def fresh(some, seeds):
+    return [Standing(cell, [], list(range(seeds)), 0) for cell in some]
+
+
+@pytest.mark.parametrize(("name", "runs"), [("quick", 36), ("figures", 2250), ("paper", 5400)])
+def test_presets(name, runs):
+    preset = Experiment.from_preset(name)
+    assert len(plan(preset)) * len(preset.seeds) == runs
+
+
+def test_an_identity_holds_what_changes_the_result_and_nothing_else():
+    assert identity() == identity(options={"lr": "1.0"}, corpora=["palindrome:w=1.0,M=2"], seeds=3)
+    others = [
+        {"epochs": 2},
+        {"options": {"lr": 0.5}},
+        {"corpora": ["palindrome:N=2000"]},
+        {"engine": "upstream"},
+    ]
+    assert len({identity(), *(identity(**change) for change in others)}) == 5
+
+
+def test_specs_with_the_same_sentences_run_once_and_say_so():
+    [cell] = cells(corpora=["ngram:L=10,M=5,N=42", "ngram:L=10,M=5,N=42,w=1.05"])
+    assert ",w=1," in cell.corpus.spec and "w=1.05,N=42 has the same sentences" in cell.corpus.notes[0]
+
+
+def test_the_default_engine_comes_from_the_environment(monkeypatch):
+    monkeypatch.setenv("BBENCH_ENGINE", "docker")
+    assert (cells()[0].engine, cells(engine="native")[0].engine) == ("docker", "native")
+
+
+def test_an_option_reaches_the_plugins_that_have_it():
+    options = {"urnng.lr": "0.5", "lr": "0.1", "nhid": "8"}
+    prpn, urnng = cells(plugins=["prpn", "urnng"], options=options)
+    assert (prpn.options["lr"], prpn.options["nhid"], urnng.options["lr"]) == (0.1, 8, 0.5)
+
+
+@pytest.mark.parametrize(("text", "seeds"), [("30", range(30)), ("3-3", range(3, 4)), ("0-9", range(10))])
+def test_seeds(text, seeds):
+    assert Experiment().overridden(seeds=text).seeds == seeds
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"plugins": ["urng"]}, "Did you mean 'urnng'.*random-split"),
+        ({"options": {"learning_rate": 1}}, "Choose from: action_lr"),
+        ({"options": {"prnp.lr": 1}}, "Unknown plugin"),
+        ({"options": {"prpn.nonsense": 1}}, "Unknown prpn option"),
+        ({"options": {"dropout": "1"}}, "less than 1"),
+        ({"options": {"lr": "nan"}}, "finite"),
+        ({"options": {"w_dim": 10}}, "w_dim must equal h_dim"),
+        ({"engine": "gpu"}, "docker, native, upstream"),
+        ({"plugins": ["balanced"], "engine": "docker"}, "no docker engine"),
+        ({"plugins": ["diora"], "corpora": ["palindrome:L=2,M=2"]}, "diora.negatives=2"),
+        ({"seeds": "0"}, "count"),
+        ({"seeds": "9-3"}, "count"),
+        ({"seeds": "100001"}, "100,000"),
+        ({"epochs": -1}, "greater than or equal to 0"),
+    ],
+)
+def test_refusals(settings, message):
+    with pytest.raises(UsageError, match=message):
+        cells(**settings)
+
+
+EXPERIMENT = """
+plugins = ["prpn"]  # ein Kommentar: é
+corpora = ["palindrome", { kind = "ngram", L = 10, M = [2, 5], w = 0.6 }]
+seeds = "2-4"
+[options.prpn]
+hard = false
+lr = 0.5
+"""
+
+
+@pytest.mark.parametrize("saved", [EXPERIMENT.encode(), EXPERIMENT.replace("\n", "\r\n").encode("utf-8-sig")])
+def test_an_experiment_file_and_the_flags_over_it(tmp_path, saved):
+    (file := tmp_path / "experiment.toml").write_bytes(saved)
+    experiment = Experiment.from_file(file).overridden({"lr": "0.25"}, epochs=3)
+    planned = plan(experiment)
+    assert [cell.corpus.spec for cell in planned[1:]] == [f"ngram:L=10,M={m},w=0.6,N=3000" for m in (2, 5)]
+    assert (experiment.seeds, planned[0].epochs) == (range(2, 5), 3)
+    assert (planned[0].options["hard"], planned[0].options["lr"]) == (False, 0.25)
+
+
+@pytest.mark.parametrize(
+    ("saved", "message"),
+    [(EXPERIMENT.encode("utf-16"), "UTF-8"), (b"seeds = ", "not valid TOML"), (b"seed = 3", "mean 'seeds'")],
+)
+def test_a_bad_experiment_file(tmp_path, saved, message):
+    (file := tmp_path / "experiment.toml").write_bytes(saved)
+    with pytest.raises(UsageError, match=rf"experiment\.toml.*{message}"):
+        Experiment.from_file(file)
+
+
+def test_a_plugin_file_is_found_beside_its_experiment_file(tmp_path):
+    (file := tmp_path / "experiment.toml").write_text('plugins = ["./mine.py", "urnng"]')
+    assert Experiment.from_file(file).plugins == [str(tmp_path / "mine.py"), "urnng"]
+
+
+def test_shards_cover_a_grid_once_whatever_the_order_of_the_flags():
+    def runs(plugins, part):
+        some = cells(plugins=plugins)
+        return {
+            (cell.id, seed)
+            for cell, own in zip(some, shard(some, range(10), part), strict=True)
+            for seed in own
+        }
+
+    parts = [runs(["prpn", "urnng"], "1/3"), runs(["urnng", "prpn"], "2/3"), runs(["prpn", "urnng"], "3/3")]
+    assert sorted(map(len, parts)) == [6, 7, 7]
+    assert len(set.union(*parts)) == 20
+    for part in ("0/3", "4/3", "half"):
+        with pytest.raises(UsageError, match="I from 1 to N"):
+            runs(["prpn"], part)
+
+
+def test_more_seeds_make_more_batches_and_not_larger_ones():
+    [cell] = cells(epochs=1)
+    work = deal(fresh([cell], 300), Path(), Resources(jobs=2, memory=0.1))
+    assert sorted(seed for batch in work for _, seed in batch.runs) == list(range(300))
+    assert 1 < max(len(batch.runs) for batch in work) <= 0.1 * GB / cell.cost.memory
+
+
+def test_a_batch_on_a_cpu_holds_minutes_of_work():
+    work = deal(fresh(cells(plugins=["urnng", "prpn"], corpora=["ngram"]), 30), Path(), Resources(jobs=1))
+    assert max(guessed_seconds(batch.cell) * len(batch.runs) for batch in work) <= 240
+
+
+def test_few_seeds_are_shared_among_the_workers():
+    work = deal(fresh(cells(epochs=2), 12), Path(), Resources(jobs=4))
+    assert [len(batch.runs) for batch in work] == [3, 3, 3, 3]
+
+
+def test_a_gpu_batch_spans_the_weights_that_share_a_shape():
+    corpora = [f"palindrome:M={m},w={w}" for m in (2, 4) for w in (0.2, 1, 1.8)]
+    work = deal(fresh(cells(corpora=corpora), 30), Path(), Resources("cuda"))
+    assert [len(batch.runs) for batch in work] == [90, 90]
+    assert [{len(cell.corpus.train[0]) for cell, _ in batch.runs} for batch in work] == [{4}, {8}]
+    unlike = cells(corpora=["ngram:L=6,M=2,N=12", "ngram:L=6,M=2,N=12,w=0.2"])  # a rare word becomes unknown
+    assert len(deal(fresh(unlike, 2), Path(), Resources("cuda"))) == 2
+
+
+def test_a_forecast_grows_with_the_work_and_admits_what_it_cannot_know():
+    [few], [many] = fresh(cells(), 3), fresh(cells(), 30)
+    assert cpu_seconds(many) == pytest.approx(10 * cpu_seconds(few))
+    assert cpu_seconds(fresh(cells(engine="upstream"), 3)[0]) is None
+    assert wall_seconds([few], [90], workers=2) == 45
+    assert wall_seconds([few], [90], workers=64) == 30
