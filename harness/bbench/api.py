@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 from bbench.corpora.corpus import Corpus
 from bbench.results.export import to_frame
-from bbench.results.records import Record
+from bbench.results.records import Plan, Record
 from bbench.results.store import Store
 from bbench.running import pipeline
-from bbench.running.experiment import Experiment
+from bbench.running.agenda import Agenda
+from bbench.running.experiment import Auto, Experiment
 from bbench.running.forecast import Forecast, forecast
+from bbench.running.plan import plan
 from bbench.running.schedule import Resources
 from bbench.running.slurm import SlurmSettings, log_folder
 from bbench.statistics.summary import Summary, summarise
@@ -29,9 +31,14 @@ class Results:
     """Some runs, and what they show."""
 
     def __init__(
-        self, records: Iterable[Record], *, unfinished: int = 0, forecast: Forecast | None = None
+        self,
+        records: Iterable[Record],
+        plans: Iterable[Plan] = (),
+        *,
+        unfinished: int = 0,
+        forecast: Forecast | None = None,
     ) -> None:
-        self._records = list(records)
+        self._records, self._plans = list(records), list(plans)
         self.failed = sum(record.status == "failed" for record in self._records)
         self.unfinished = unfinished  # the runs that a cluster was given and did not store
         self.forecast = forecast  # of a dry run
@@ -41,7 +48,7 @@ class Results:
 
     @cached_property
     def _summary(self) -> Summary:
-        return summarise(self._records)
+        return summarise(self._records, self._plans)
 
     def _table(self, part: str) -> "pd.DataFrame":
         import pandas as pd
@@ -57,13 +64,14 @@ class Results:
         return self._table("cells")
 
     def parsers(self) -> "pd.DataFrame":
-        """One row for each parser, with its verdict across the symmetric corpora."""
+        """One row for each parser, with its verdict across the corpora that can show its own lean."""
         return self._table("parsers")
 
 
 def load_results(folder: str | os.PathLike[str]) -> Results:
     """Every run in a results folder."""
-    return Results(Store(Path(folder), Listener().damaged).all_records())
+    store = Store(Path(folder), Listener().damaged)
+    return Results(store.all_records(), store.plans())
 
 
 def run(
@@ -74,6 +82,7 @@ def run(
     epochs: int | None = None,
     options: Mapping[str, Any] | None = None,
     engine: str | None = None,
+    twin: bool | None = None,
     experiment: str | os.PathLike[str] | None = None,
     preset: str | None = None,
     device: str = "cpu",
@@ -94,27 +103,30 @@ def run(
         seeds=seeds,
         epochs=epochs,
         engine=engine,
+        twin=twin,
     )
     cluster = None if slurm is None else validated(SlurmSettings, slurm, "Slurm setting")
     resources = Resources(device, 1 if cluster and jobs is None else jobs, timeout, memory)
     listener = listener or Listener()
     store = Store(Path(out), listener.damaged)
-    standings = pipeline.standings(wanted, store, shard)
-    records = [record for each in standings for record in each.done]
+    agenda = Agenda(plan(wanted), wanted.seeds, store, shard)
     if dry_run:
-        return Results(records, forecast=forecast(standings, resources))
-    trained = pipeline.complete(standings, store, resources, cluster, listener)
-    results = Results(
-        records + trained, unfinished=sum(len(each.missing) for each in standings) - len(trained)
-    )
+        return Results(
+            agenda.records,
+            agenda.plans,
+            forecast=forecast(agenda.standings, resources, isinstance(wanted.seeds, Auto)),
+        )
+    pipeline.complete(agenda, store, resources, cluster, listener)
+    records = agenda.records
+    results = Results(records, agenda.plans, unfinished=sum(len(each.missing) for each in agenda.standings))
     if results.unfinished:
         listener.warn(
             f"{counted(results.unfinished, 'run')} did not finish, because a job failed, was cancelled or "
             f"ran out of time. The logs are in {log_folder(store.root)}. The same command fills the gaps."
         )
-    if errors := [str(record.error).partition("\n")[0] for record in trained if record.status == "failed"]:
+    if errors := [str(record.error).partition("\n")[0] for record in records if record.status == "failed"]:
         listener.warn(
-            f"{len(errors):,} of {len(records + trained):,} runs failed. The first: {errors[0]}\n"
+            f"{len(errors):,} of {len(records):,} runs failed. The first: {errors[0]}\n"
             f"`bbench export {shlex.quote(str(out))}` has their errors in full."
         )
     return results

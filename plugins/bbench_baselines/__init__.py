@@ -18,7 +18,13 @@ class Baseline:
 
     @hookimpl
     def bbench_describe(self) -> Parser:
-        return Parser(name=self.name, description=self.description, results_version=1, seed_globals=False)
+        return Parser(
+            name=self.name,
+            description=self.description,
+            results_version=1,
+            ignores_names=True,
+            seed_globals=False,
+        )
 
     @hookimpl
     def bbench_parse(self, sentences: Sequence[Sentence], run: Run) -> list[Tree]:

@@ -23,6 +23,7 @@ def bbench_describe() -> Parser:
         name="diora",
         description="Inside-outside recursive auto-encoder (Drozdov et al. 2019).",
         results_version=1,
+        ignores_names=True,
         trainer="bbench_diora.training:Diora",
         options=DioraOptions,
         engines=("native", "upstream", "docker"),

@@ -11,6 +11,7 @@ def bbench_describe() -> Parser:
         name="pcfg",
         description="Compound PCFG, or neural with latent_dim=0 (Kim et al. 2019). A negative control.",
         results_version=1,
+        ignores_names=True,
         trainer="bbench_pcfg.training:Pcfg",
         options=PcfgOptions,
         check=limits.check,

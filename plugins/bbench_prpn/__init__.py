@@ -23,6 +23,7 @@ def bbench_describe() -> Parser:
         name="prpn",
         description="Parsing-reading-predict network (Shen et al. 2018).",
         results_version=1,
+        ignores_names=True,
         trainer="bbench_prpn.training:Prpn",
         options=PrpnOptions,
         engines=("native", "upstream", "docker"),

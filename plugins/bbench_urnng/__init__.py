@@ -23,10 +23,12 @@ def bbench_describe() -> Parser:
         name="urnng",
         description="Unsupervised recurrent neural network grammar (Kim et al. 2019).",
         results_version=1,
+        ignores_names=True,
         trainer="bbench_urnng.training:Urnng",
         options=UrnngOptions,
         engines=("native", "upstream", "docker"),
         upstream=UPSTREAM,
+        warmup=lambda options: max(options.kl_warmup, options.train_q_epochs - 1),  # the objective changes
         check=limits.check,
         cost=limits.cost,
         packing=limits.packing,

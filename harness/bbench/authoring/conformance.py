@@ -125,21 +125,38 @@ class _Checks:
             "Unless the parser is deterministic, look for a fixed seed in it."
         )
 
-    def spelling(self) -> Result:
-        def matters(vocabulary: tuple[str, ...]) -> bool:
-            return not self._one(samples.respelled(self.corpus, vocabulary)).same_trees(self.outcomes[0])
+    def learns(self) -> Result:
+        rising = [outcome for outcome in self.outcomes if outcome.loss_rose]
+        if 2 * len(rising) <= len(self.outcomes):
+            return OK
+        first, *_, last = rising[0].losses
+        return "warning", (
+            f"It may not learn: the loss ended clearly above where it began in {len(rising)} of {len(SEEDS)} "
+            f"seeds, as from {first:.4g} to {last:.4g}. Try a lower learning rate. If the objective changes "
+            "in the first epochs, say so with Parser(warmup=...)."
+        )
 
+    def spelling(self) -> Result:
+        def matters(corpus: Corpus) -> bool:
+            return not self._one(corpus).same_trees(self.outcomes[0])
+
+        claimed = self.bench.plugin.parser.ignores_names
+        untrue = " So it must not declare ignores_names, which would count one accident for every seed."
         try:
-            if matters(samples.RESPELLED):
+            if matters(samples.respelled(self.corpus, samples.RESPELLED)):
+                if claimed:
+                    return "failed", f"Renaming the words changed the trees.{untrue}"
                 return "warning", (
-                    "Renaming the words changed the trees. A symmetric corpus is symmetric only up to "
-                    "renaming, so a lean may come from names such as v0 and v19. Use sentence.ids, and fold "
-                    "no case or digits."
+                    "Renaming the words changed the trees. Each seed has its own naming, so that causes no "
+                    "lean. But fold no case or digits, or the words v0 and v1 become one."
                 )
-            if matters(samples.WORDS[::-1]):
+            fixed = len({outcome.untrained for outcome in self.outcomes}) == 1
+            if claimed and fixed and matters(samples.renumbered(self.corpus)):
+                return "failed", f"Its trees depend on the words' ids, and not on the seed.{untrue}"
+            if matters(samples.respelled(self.corpus, samples.WORDS[::-1])):
                 return "warning", (
-                    "The trees depend on the alphabetical order of the words. That is harmless if sorting "
-                    "only numbers them for random weights, and a bias if it breaks ties."
+                    "The trees depend on the alphabetical order of the words. That is harmless while each "
+                    "seed has its own naming, so declare ignores_names only if sorting just numbers them."
                 )
         except RunError as error:
             return "warning", f"It failed on the words {' '.join(samples.RESPELLED)}\n{error}"
@@ -152,6 +169,7 @@ def check_plugin(bench: Bench, options: Options) -> Iterator[Finding]:
         trees, repeats = "one valid tree for each sentence", "the same seed gives the same trees"
         steps: list[tuple[str, Callable[[], Result], str | None]] = [  # each with the check that it builds on
             (trees, checks.valid_trees, None),
+            ("the loss does not rise", checks.learns, trees),
             ("one- and two-word sentences", checks.short_sentences, trees),
             ("unknown words", checks.unknown_words, trees),
             (repeats, checks.same_seed, trees),

@@ -17,6 +17,7 @@ from bbench.running.batch import Batch
 from bbench.running.plan import make_cell
 from bbench.running.pool import work_through
 from bbench.running.worker import Ended
+from bbench.statistics.origins import loss_rose
 from bbench.trees.tree import Tree
 from bbench.upstream.engine import prepare
 
@@ -32,6 +33,7 @@ class SampleRun:
     losses: tuple[float | None, ...]
     idle: bool = field(compare=False)  # it could train, and took no step
     notes: tuple[str, ...] = field(compare=False)
+    loss_rose: bool = field(compare=False)
 
     def same_trees(self, other: "SampleRun") -> bool:
         return (self.trees, self.untrained) == (other.trees, other.untrained)
@@ -49,6 +51,7 @@ def _outcome(record: Record, counts_steps: bool) -> SampleRun:
         losses=tuple(record.losses),
         idle=counts_steps and not record.steps,
         notes=tuple(record.notes),
+        loss_rose=loss_rose(record.losses, record.warmup or 0),
     )
 
 

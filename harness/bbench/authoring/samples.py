@@ -54,3 +54,7 @@ def respelled(corpus: Corpus, vocabulary: Sequence[str]) -> Corpus:
         for part in (corpus.train, corpus.test)
     )
     return replace(corpus, train=train, test=test, vocabulary=tuple(vocabulary))
+
+
+def renumbered(corpus: Corpus) -> Corpus:
+    return replace(replace(corpus, renamable=tuple(range(len(corpus.vocabulary)))).named(0), renamable=())

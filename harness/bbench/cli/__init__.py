@@ -34,6 +34,7 @@ app = typer.Typer(
 app.command()(run.run)
 app.command()(results.summary)
 app.command()(results.export)
+app.command()(results.pack)
 app.command()(report.report)
 app.command()(measure.measure)
 app.command()(fidelity.fidelity)

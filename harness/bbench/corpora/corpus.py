@@ -1,9 +1,9 @@
 """A corpus: training sentences, test sentences and one vocabulary that covers both."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Self
 
 from bbench.trees.tree import Tree
@@ -47,6 +47,10 @@ class Corpus:
     dropped: Mapping[str, int] = field(default_factory=dict, compare=False)  # of its file, by cause
     phi: tuple[int, ...] | None = None  # the renaming of ids that it was built to be symmetric under
     gold: Gold | None = None
+    renamable: tuple[
+        int, ...
+    ] = ()  # the ids of words whose names mean nothing, so that each seed has its own
+    reverse_of: str | None = None  # the content hash of the corpus that this one is the twin of
 
     @classmethod
     def from_words(
@@ -76,14 +80,40 @@ class Corpus:
         return replace(self, train=tuple(train), gold=gold)
 
     def twin(self) -> Self:
-        """A treebank with every sentence and every tree reversed."""
+        """The corpus with every sentence, and every gold tree, reversed."""
+        back = self.spec.endswith(",reverse=true")
+        twin = replace(
+            self._changed(Sentence.reversed),
+            spec=self.spec.removesuffix(",reverse=true") if back else f"{self.spec},reverse=true",
+            reverse_of=None if back else self.content_hash,
+        )
         if self.gold is None:
-            raise ValueError("only a treebank has a twin")
-        spec = self.spec.removesuffix(",reverse=true") if self.gold.reversed else f"{self.spec},reverse=true"
-        train, test = (tuple(map(Sentence.reversed, sentences)) for sentences in (self.train, self.test))
+            return replace(twin, train=tuple(sorted(twin.train, key=lambda sentence: sentence.words)))
         trees = tuple(tree.mirror() for tree in self.gold.trees)
-        gold = Gold(trees, self.gold.punctuation, not self.gold.reversed)
-        return replace(self, spec=spec, train=train, test=test).with_gold(gold)
+        return twin.with_gold(Gold(trees, self.gold.punctuation, not self.gold.reversed))
+
+    def _changed(self, change: Callable[[Sentence], Sentence]) -> Self:
+        once = cache(change)
+        return replace(self, train=tuple(map(once, self.train)), test=tuple(map(once, self.test)))
+
+    def named(self, seed: int) -> Self:
+        """With that seed's own random assignment of the words, and so of their ids, to the corpus's roles.
+
+        A corpus that is symmetric only up to a renaming is then exactly as likely as its reverse.
+        """
+        if not self.renamable:
+            return self
+        new = list(range(len(self.vocabulary)))
+        for old, drawn in zip(
+            self.renamable, stream(seed, "naming").permutation(self.renamable), strict=True
+        ):
+            new[old] = int(drawn)
+
+        def renamed(sentence: Sentence) -> Sentence:
+            ids = tuple([new[v] for v in sentence.ids])
+            return Sentence(tuple([self.vocabulary[v] for v in ids]), ids)
+
+        return replace(self._changed(renamed), phi=None)
 
     def shuffled(self, seed: int) -> Self:
         """The corpus as that seed's run receives it: in that seed's order, and with no gold trees."""

@@ -43,7 +43,7 @@ def parse_spec(text: str) -> Spec:
 
 def load_corpus(spec: str) -> Corpus:
     """Build the corpus that a spec names."""
-    return parse_spec(spec).build()
+    return parse_spec(spec).corpus()
 
 
 def weighted(name: str) -> Ngram | None:
@@ -52,3 +52,7 @@ def weighted(name: str) -> Ngram | None:
         if isinstance(spec := parse_spec(name), Ngram) and spec.name() == name:
             return spec
     return None
+
+
+def is_renamed(name: str) -> bool:
+    return any(kind.renamed and name.startswith(f"{kind.kind}:") for kind in KINDS)

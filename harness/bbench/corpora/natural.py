@@ -88,7 +88,8 @@ class Text(Spec):
         return f"{self.kind}:" + ",".join([re.sub("^file=(?!file=)", "", path), *others])
 
     def _read(self, name: str, dropped: Counter[str], notes: list[str]) -> list[_Example]:
-        reader = Reader(Path(name).expanduser(), self.format, "format=", trees_only=self.scored)
+        scored = self.scored and name == (self.test or self.file)  # training needs no trees
+        reader = Reader(Path(name).expanduser(), self.format, "format=", trees_only=scored)
         examples = []
         total = one_word = unspaced = 0
         for total, parse in enumerate(reader, 1):
@@ -100,7 +101,7 @@ class Text(Spec):
             kept = parse.without_punctuation() if self.punctuation == "drop" else parse
             dropped["punctuation"] += len(parse.words) - len(kept.words)
             if 0 < len(kept.words) <= self.max_length:
-                examples.append(_Example(tuple(map(intern, kept.words)), kept.tree if self.scored else None))
+                examples.append(_Example(tuple(map(intern, kept.words)), kept.tree if scored else None))
             else:
                 dropped["too_long" if kept.words else "empty"] += 1
         if reader.format == "text" and (one_word == total or 2 * unspaced > total):
@@ -176,6 +177,7 @@ class Mirror(Text):
     """Z + φ(reverse of Z), for training and test alike, where φ pairs the words at random."""
 
     kind: ClassVar[str] = "mirror"
+    renamed: ClassVar[bool] = True
 
     def build(self) -> Corpus:
         chosen = self._selection()
@@ -191,7 +193,8 @@ class Mirror(Text):
         )
         corpus = self._corpus(chosen._replace(train=train, test=test))
         id_of = {word: number for number, word in enumerate(corpus.vocabulary)}
-        return replace(corpus, phi=tuple(id_of[phi[word]] for word in corpus.vocabulary))
+        renaming = tuple(id_of[phi[word]] for word in corpus.vocabulary)
+        return replace(corpus, phi=renaming, renamable=tuple(id_of[word] for word in paired))
 
 
 class Treebank(Text):
@@ -201,7 +204,6 @@ class Treebank(Text):
     scored: ClassVar[bool] = True
 
     format: TreeFormat | None = None
-    reverse: bool | None = None
 
     @property
     def brings_twin(self) -> bool:
@@ -215,5 +217,4 @@ class Treebank(Text):
             )
         corpus = self._corpus(chosen)
         trees = tuple(tree for tree in chosen.trees if tree)
-        forward = corpus.with_gold(Gold(trees, self.punctuation))
-        return forward.twin() if self.reverse else forward
+        return corpus.with_gold(Gold(trees, self.punctuation))

@@ -12,6 +12,9 @@ from bbench.corpora.corpus import Corpus
 class Spec(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
     kind: ClassVar[str]
+    renamed: ClassVar[bool] = False  # whether each seed names its words anew
+
+    reverse: bool | None = None
 
     @classmethod
     def items(cls, text: str) -> list[str]:
@@ -28,4 +31,8 @@ class Spec(BaseModel):
         return False
 
     @abstractmethod
-    def build(self) -> Corpus: ...
+    def build(self) -> Corpus:
+        """In its own direction."""
+
+    def corpus(self) -> Corpus:
+        return self.build().twin() if self.reverse else self.build()

@@ -1,5 +1,6 @@
 """Ishii and Miyao's corpora: windows of one sentence, palindromes made from them, and the language a·bⁿ."""
 
+from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
 from math import floor
@@ -44,6 +45,7 @@ class Ngram(Spec):
     """The test sentence is L distinct words; training holds N copies of its windows of M words."""
 
     kind: ClassVar[str] = "ngram"
+    renamed: ClassVar[bool] = True
 
     L: int = Field(default=20, ge=1, le=MAX_SENTENCE_WORDS)
     M: int = Field(default=8, ge=1)
@@ -77,7 +79,8 @@ class Ngram(Spec):
                 f"No symmetric counts exist for an odd N={self.N} over an even {len(counts)} windows. "
                 "An even N has them."
             )
-        return Corpus.from_words(self.name(), train, [self.sentence(0, self.L)], notes)
+        corpus = Corpus.from_words(self.name(), train, [self.sentence(0, self.L)], notes)
+        return replace(corpus, renamable=tuple(range(self.L)))
 
 
 class Palindrome(Ngram):

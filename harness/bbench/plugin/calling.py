@@ -6,6 +6,7 @@ from typing import Any
 
 from bbench.corpora.corpus import Corpus
 from bbench.errors import RunError
+from bbench.plugin.chance import watched
 from bbench.plugin.parser import Checkpoint, Run
 from bbench.plugin.registry import Plugin
 from bbench.util.seeding import seeded_globals
@@ -24,6 +25,7 @@ class Hooks:
     def __init__(self, plugin: Plugin, corpora: Sequence[Corpus], runs: list[Run]) -> None:
         self.plugin, self.corpora, self.runs = plugin, corpora, runs
         self.arguments = {"run": runs[0], "runs": runs}
+        self.chance: list[str] = []  # the sources of it that parsing drew on
 
     def seeded(self, name: str) -> AbstractContextManager[None]:
         if self.plugin.batched or not self.plugin.parser.seed_globals:
@@ -55,9 +57,10 @@ class Hooks:
             yield checkpoint
 
     def parse(self, model: Any) -> list[Any]:
-        with self.seeded("parse"):  # so that parsing leaves training's random streams where they were
+        watch = watched(self.runs[0], self.chance) if self.plugin.frozen else nullcontext(self.runs[0])
+        with self.seeded("parse"), watch as run:  # parsing leaves training's random streams where they were
             output = self.plugin.hook.bbench_parse(
-                model=model, sentences=self.corpora[0].test, **self.arguments
+                model=model, sentences=self.corpora[0].test, run=run, runs=[run, *self.runs[1:]]
             )
             output = list(output) if isinstance(output, Iterator) else output
         if not self.plugin.batched:

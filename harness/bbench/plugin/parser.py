@@ -71,6 +71,11 @@ class Parser:
     #: A subclass of `bbench.native.Trainer`, which then serves every other hook. Give it as "module:Class",
     #: so that describing the parser loads no torch.
     trainer: str | type | None = None
+    #: True only if it reads no spelling and every word starts from the same random distribution. Its seeds
+    #: then need no naming of their own, and may share a batch.
+    ignores_names: bool = False
+    #: Called with the options: how many first epochs have a loss that later ones cannot be compared with.
+    warmup: Callable[[Any], int] = lambda options: 0
 
     def __post_init__(self) -> None:
         check_api(self.api)

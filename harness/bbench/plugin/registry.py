@@ -36,6 +36,14 @@ class Plugin:
         return bool(self.hook.bbench_train.get_hookimpls())
 
     @property
+    def frozen(self) -> bool:
+        """Whether it never sees the training sentences."""
+        if self.program:
+            return not self.program.manifest.train
+        reads = any("model" in own.argnames for own in self.hook.bbench_parse.get_hookimpls())
+        return not (self.trains or reads or self.hook.bbench_prepare_data.get_hookimpls())
+
+    @property
     def batched(self) -> bool:
         return any("runs" in impl.argnames for impl in self.hook.bbench_train.get_hookimpls())
 

@@ -119,7 +119,7 @@ class Study:
         return lacking
 
     def _failures(self, jobs: Sequence[Own], noun: str) -> Iterator[tuple[Own, str]]:
-        with self.listener.progress(len(jobs), noun) as watch:
+        with self.listener.progress(noun) as watch:
             yield from failures(jobs, self.resources.workers, watch)
 
     def _encode(self, encoder: Encoder, trials: Sequence[TrialJob]) -> None:
@@ -138,8 +138,8 @@ class Study:
             for job, error in self._failures(jobs, "seeds"):
                 raise RunError(f"{encoder.name} failed with seed {job.seed}. {error}")
             return
-        with self.listener.progress(1, "encodings") as watch:  # here, where torch has every core
-            jobs[0].fill(encoder, lambda share: watch(share, 0))
+        with self.listener.progress("encodings") as watch:  # here, where torch has every core
+            jobs[0].fill(encoder, lambda share: watch(share, 0, 1))
 
     def run(
         self, needs: Callable[[TrialCell, int], bool] = lambda cell, seed: False

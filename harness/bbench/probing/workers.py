@@ -67,7 +67,8 @@ def work(job: EncodingJob | TrialJob, send: Callable[[object], None]) -> None:
 
 def failures(jobs: Sequence[Own], workers: int, watch: Watch) -> Iterator[tuple[Own, str]]:
     """Do the jobs, the longest first, and yield each that fails with its error."""
-    meter = Meter(sum(job.cost() for job in jobs), watch)
+    meter = Meter(watch)
+    meter.expect(sum(job.cost() for job in jobs), len(jobs))
     with closing(work_through(deque(sorted(jobs, key=lambda job: -job.cost())), workers, __name__)) as news:
         for job, message in news:
             if not isinstance(message, Ended):

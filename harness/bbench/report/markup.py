@@ -29,6 +29,7 @@ _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
     "†": r"\dag{}",
     "‡": r"\ddag{}",
     "§": r"\S{}",
+    "¶": r"\P{}",
     "≤": r"$\leq$",
     "∞": r"$\infty$",
     "·": r"$\cdot$",

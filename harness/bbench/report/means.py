@@ -23,7 +23,7 @@ NO_BIAS = {"color": GREY, "linewidth": 0.8, "linestyle": (0, (4, 3)), "zorder": 
 
 def direction_metric(points: Sequence[Point]) -> str:
     """LLP, unless some of the trees are not binary."""
-    return "llp" if all(point.cell.evidence.metric == "llp" for point in points) else "signed_colless"
+    return "llp" if all(point.cell.shown == "llp" for point in points) else "signed_colless"
 
 
 def _metric_axis(axes: Axes, metric: str) -> None:
@@ -34,16 +34,15 @@ def _metric_axis(axes: Axes, metric: str) -> None:
 
 
 def _seeds(points: Sequence[Point]) -> str:
-    counts = [point.cell.seeds for point in points]
-    return (
-        f"{', '.join(map(str, counts)) if len(set(counts)) > 1 else counts[0]} seed{'s' * (max(counts) > 1)}"
-    )
+    counts = [
+        f"{cell.seeds} of {len(cell.planned)}" if cell.seeds < len(cell.planned) else str(cell.seeds)
+        for cell in (point.cell for point in points)
+    ]
+    return f"{', '.join(counts) if len(set(counts)) > 1 else counts[0]} seed{'s' * (set(counts) != {'1'})}"
 
 
 def overview(sections: Sequence[Section], palette: Palette) -> Drawing | None:
-    groups = [
-        (own, [point for point in own.central if point.cell.first.corpus_facts.symmetric]) for own in sections
-    ]
+    groups = [(own, [point for point in own.central if point.cell.fair]) for own in sections]
     groups = [(own, points) for own, points in groups if points]
     if not groups:
         return None
@@ -60,9 +59,7 @@ def overview(sections: Sequence[Section], palette: Palette) -> Drawing | None:
                 axes.plot([before, trained.mean], [row, row], ":", color=GREY, linewidth=0.8, zorder=1)
                 axes.plot(before, row, marker="x", markersize=5, color=GREY, zorder=1)
             axes.errorbar(trained.mean, row, xerr=trained.se, capsize=2, clip_on=False, **style)
-            note = f"{verdict_words(cell.evidence.verdict)}, {_seeds([point])}" + ", untrained" * (
-                not cell.trained
-            )
+            note = f"{verdict_words(cell.evidence)}, {_seeds([point])}" + ", untrained" * (not cell.trained)
             axes.text(1.03, row, note, va="center", transform=axes.get_yaxis_transform())
         axes.axvline(neutral, **NO_BIAS)
         labels = [

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from bbench.corpora.kinds import weighted
 from bbench.results.records import Record
-from bbench.statistics.summary import CellSummary, ParserSummary, Summary
+from bbench.statistics.cells import CellSummary
+from bbench.statistics.summary import ParserSummary, Summary
 from bbench.util.wording import counted, printable
 
 
@@ -40,7 +41,7 @@ class Section:
 
     @property
     def measured(self) -> list[Point]:
-        return [point for point in self.points if point.cell.shapes]
+        return [point for point in self.points if point.cell.shapes and not point.cell.outdated]
 
     @property
     def lines(self) -> list[list[Point]]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from bbench.report import means, prose, structure, tables
+from bbench.report import means, phrases, prose, structure, tables, twins
 from bbench.report.outline import Section, all_series, sections, usual_epochs
 from bbench.report.publishing import drawing_style, saved, write_page
 from bbench.report.style import Drawing, Palette
@@ -14,6 +14,8 @@ from bbench.statistics.summary import Summary
 def _drawings(section: Section, palette: Palette) -> Iterator[Drawing | None]:
     if section.measured:
         yield means.against_w(section, palette)
+        yield twins.corpus_part_against_w(section, palette)
+        yield twins.f1_and_baselines(section, palette)
         yield means.every_seed(section, palette)
         yield structure.heat_maps(section)
         yield structure.frequent_trees(section, palette)
@@ -25,8 +27,8 @@ def write_report(summary: Summary, folder: Path, say: Callable[[str], None]) -> 
     parts, palette = sections(summary, series), Palette(series)
     shown: list[dict[str, Any]] = []
     with drawing_style(say):
-        overview = means.overview(parts, palette)
-        headline = overview and saved(overview, folder)
+        overviews = means.overview(parts, palette), twins.parts(parts, palette)
+        headlines = [saved(drawing, folder) for drawing in overviews if drawing]
         for section in parts:
             say(f"Drawing {section.title}")
             figures = [saved(drawing, folder) for drawing in _drawings(section, palette) if drawing]
@@ -38,7 +40,8 @@ def write_report(summary: Summary, folder: Path, say: Callable[[str], None]) -> 
         title="Branching bias report",
         series=series,
         parts=shown,
-        headline=headline,
+        headlines=headlines,
+        phrases=phrases,
         cells=summary.cells,
         palette=palette,
         prose=prose,

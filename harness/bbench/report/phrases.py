@@ -1,11 +1,117 @@
 """Words that the terminal, the tables and the page share."""
 
+from collections.abc import Iterator
+
+from bbench.statistics.cells import OUTDATED, CellSummary
 from bbench.statistics.origins import Ties
+from bbench.statistics.summary import ParserSummary
+from bbench.statistics.verdicts import FEWEST_SEEDS, Evidence
+from bbench.util.wording import counted, mean_and_error
+
+INDEX_NAMES = {"llp": "LLP", "signed_colless": "signed Colless"}
+TWIN = (
+    "The parser's part is half the sum of signed Colless on the corpus and on its reverse, and is 0 for a "
+    "fair parser. For a pretrained model it includes what forward text taught it. The corpus's part is half "
+    "the difference."
+)
+SAME_SHAPE = (
+    "Same shape is the F1 of the parser's trees when they are handed to the other sentences of their length. "
+    "The excess is its own F1 minus that."
+)
+SEEDS_ONLY = (
+    "These intervals cover only the seeds, and there is no same-shape baseline, because the folder lacks the "
+    "gold trees. Repeat the command to add them; nothing is trained again."
+)
 
 
 def tie_count(ties: Ties | None) -> str:
     return "n/a" if ties is None else f"{ties.tied:,} of {ties.decisions:,}"
 
 
-def verdict_words(verdict: str) -> str:
-    return f"leans {verdict}" if verdict in ("left", "right") else verdict
+def verdict_words(judged: Evidence | ParserSummary) -> str:
+    lead = "slightly" if judged.slight else "leans"
+    return f"{lead} {judged.verdict}" if judged.verdict in ("left", "right") else judged.verdict
+
+
+def lost_words(failed: int, missing: int) -> str:
+    return ", ".join(
+        f"{count:,} {word}" for count, word in ((failed, "failed"), (missing, "missing")) if count
+    )
+
+
+def parser_caveats(parser: ParserSummary) -> list[str]:
+    counts = parser.counts
+    lost = lost_words(counts["failed"], counts["missing"])
+    return [f"{lost} of {counted(counts['planned'], 'run')}"] * bool(lost) + parser.caveats
+
+
+def unfairness(cell: CellSummary) -> str:
+    """Why a lean on the cell's corpus need not be the parser's own, if so."""
+    facts = cell.first.corpus_facts
+    if not facts.symmetric:
+        standing = "may not be" if facts.symmetric is None else "is not"
+        return f"This corpus {standing} symmetric: {facts.reason}. A lean here may come from the data"
+    if cell.naming == "fixed":
+        return (
+            "This corpus is symmetric only up to a renaming, and its words are never renamed. Unless a "
+            "parser ignores names, a lean here may come from them"
+        )
+    return ""
+
+
+def explanations(evidence: Evidence) -> Iterator[str]:
+    """What a verdict's one word leaves out, and what would decide it."""
+    if evidence.opposed:
+        other = "left" if evidence.side == "right" else "right"
+        first, second = sorted(INDEX_NAMES.values(), reverse=evidence.metric != "llp")
+        yield f"It leans {evidence.side} by {first}, and {other} by {second}."
+    elif evidence.verdict == "asymmetric":
+        lean = (
+            "Its mean lean is inside the margin"
+            if evidence.within_margin
+            else "Whether it leans is undecided"
+        )
+        yield f"Some trees are more frequent than their mirror images. {lean}."
+    elif evidence.slight:
+        yield "The lean is real but slight: inside LLP 0.5 ± 0.05 and signed Colless ±0.1."
+    elif evidence.verdict == evidence.side and evidence.means_inside:
+        yield "The lean may be slight: its means are inside the margin, but their intervals are not."
+    if evidence.verdict != "undecided" or not evidence.seeds:
+        return
+    if evidence.too_few_sentences:
+        yield "The test sentences are too few to decide it. Give more of them."
+    elif evidence.lost:
+        yield "The runs that failed or are missing could overturn a verdict. Repeat the command to do them."
+    elif evidence.design.sequential:
+        yield f"`--seeds auto:{2 * max(evidence.seeds, 50)}` adds more seeds until it is decided."
+    else:
+        few = f"A verdict takes at least {FEWEST_SEEDS} seeds. " * (evidence.seeds < FEWEST_SEEDS)
+        yield f"{few}`--seeds auto` adds seeds until it is decided."
+
+
+def remarks(cell: CellSummary) -> Iterator[str]:
+    """On the cell's own verdict."""
+    evidence = cell.evidence
+    if cell.outdated:
+        return
+    if cell.shown != "llp" or (evidence.verdict == evidence.side and evidence.metric != "llp"):
+        reason = "Not every tree is binary, so the test reads" if cell.shown != "llp" else "It was decided by"
+        yield f"{reason} signed Colless: {mean_and_error(cell.metrics['signed_colless'])}."
+    if cell.fair or not cell.partner:  # otherwise the twin's verdict is the one to act on
+        yield from explanations(evidence)
+    if evidence.design.deterministic:
+        yield "It neither trains nor uses a random number, so these runs stand for every seed."
+    elif cell.one_outcome:
+        yield "Every seed gave the same trees, so the verdict rests on one outcome."
+
+
+def warnings(cell: CellSummary) -> Iterator[str]:
+    if cell.outdated:
+        yield OUTDATED
+    if lost := lost_words(len(cell.errors), cell.missing):
+        yield f"Only {cell.seeds:,} of {len(cell.planned):,} seeds gave trees: {lost}."
+    if cell.loss_rose:
+        yield (
+            f"It may not have learned: the loss ended clearly above where it began in {cell.loss_rose:,} of "
+            f"{counted(cell.seeds, 'seed')}. Try a lower learning rate."
+        )

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from bbench.report.outline import Series
+from bbench.report.phrases import INDEX_NAMES, parser_caveats
 from bbench.results.records import Record
-from bbench.statistics.summary import CellSummary
-from bbench.statistics.verdicts import FEWEST_SEEDS
+from bbench.statistics.cells import CellSummary
 from bbench.util.wording import counted, mean_and_error
 
 _CLAIMS = {
@@ -27,36 +27,44 @@ def _range(values: Sequence[float], form: str) -> str:
 
 
 def _evidence(cells: Sequence[CellSummary], verdict: str) -> str:
-    metric = "llp" if all(cell.evidence.metric == "llp" for cell in cells) else "signed_colless"
-    name = "LLP" if metric == "llp" else "signed Colless"
-    if len(cells) == 1:
-        value = f"{name} {mean_and_error(cells[0].metrics[metric])} on {cells[0].first.corpus}"
-    else:
-        means = _range([cell.metrics[metric].mean or 0 for cell in cells], "z.2f")
-        value = f"{name} {means} on {len(cells)} symmetric corpora"
+    fair, twinned = [cell for cell in cells if cell.fair], [cell for cell in cells if not cell.fair]
+    evidence, values = [cell.decisive for cell in cells], []
+    by_colless = verdict in ("left", "right") and all(own.metric != "llp" for own in evidence)
+    metric = "signed_colless" if by_colless or any(cell.shown != "llp" for cell in cells) else "llp"
+    if len(fair) == 1:
+        values.append(
+            f"{INDEX_NAMES[metric]} {mean_and_error(fair[0].metrics[metric])} on {fair[0].first.corpus}"
+        )
+    elif fair:
+        means = _range([cell.metrics[metric].mean or 0 for cell in fair], "z.2f")
+        values.append(f"{INDEX_NAMES[metric]} {means} on {len(fair)} symmetric corpora")
+    if parts := [cell.twin.parser.mean for cell in twinned if cell.twin and cell.twin.parser]:
+        where = counted(len(parts), "corpus and its reverse", "corpora and their reverses")
+        values.append(f"its own part of signed Colless is {_range(parts, '+z.2f')} on {where}")
     seeds = _range([cell.seeds for cell in cells], ",")
-    test = "mirror" if verdict == "asymmetric" else "direction"
-    p = min(cell.evidence.mirror_p if test == "mirror" else cell.evidence.direction_p for cell in cells)
+    test = "mirror" if verdict == "asymmetric" and not any(own.opposed for own in evidence) else "direction"
+    p = min(own.mirror_p if test == "mirror" else own.direction_p for own in evidence)
     bound = "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
     smallest = "smallest uncorrected " * (len(cells) > 1)
     unit = "seed" + "s" * (seeds != "1") + " each" * (len(cells) > 1)
-    return f"{value}, with {seeds} {unit} ({test} test: {smallest}{bound})"
+    return f"{', and '.join(values)}, with {seeds} {unit} ({test} test: {smallest}{bound})"
 
 
 def finding(series: Series) -> str:
     """The rest of a sentence that begins with the parser's label."""
     parser = series.parser
-    cells = parser.tested or [cell for cell in parser.symmetric if cell.shapes]
+    cells = [cell for cell in parser.tested or parser.counted if cell.decisive.seeds]
     if not cells:
-        return "has no verdict: it has no measured run on a symmetric corpus."
-    clauses = [f"{_CLAIMS[parser.verdict]}: {_evidence(cells, parser.verdict)}"]
-    if parser.verdict == "asymmetric":
-        clauses.append(
-            "it has no lean"
-            if all(cell.evidence.within_margin for cell in cells)
-            else "whether it leans is undecided"
-        )
-    clauses += parser.caveats if parser.tested else [f"a verdict takes at least {FEWEST_SEEDS} seeds"]
+        claim = "has no verdict: it has no usable run on a symmetric corpus, or on a corpus and its reverse"
+        return "; ".join([claim, *parser_caveats(parser)]) + "."
+    claim = f"leans slightly {parser.verdict}" if parser.slight else _CLAIMS[parser.verdict]
+    clauses = [f"{claim}: {_evidence(cells, parser.verdict)}"]
+    if any(cell.decisive.opposed for cell in cells):
+        clauses.append("its LLP and its signed Colless point opposite ways")
+    elif parser.verdict == "asymmetric":
+        inside = all(cell.decisive.within_margin for cell in cells)
+        clauses.append("its mean lean is inside the margin" if inside else "whether it leans is undecided")
+    clauses += parser_caveats(parser)
     if idle := sum(not cell.trained for cell in cells):
         clauses.append("it took no training step" + (f" on {idle} of them" if idle < len(cells) else ""))
     if all(cell.one_outcome for cell in cells):
@@ -80,7 +88,8 @@ def commands(series: Series) -> list[str]:
     """Exactly this parser's runs, in as few commands as the flags allow."""
     first, corpora = series.parser.first, defaultdict(list)
     for cell in series.parser.cells:
-        for seeds in _seed_ranges([*(run.seed for run in cell.runs), *cell.errors]):
+        auto = [f"auto:{max(cell.planned[-1] + 1, 8)}"] if cell.design.sequential else []
+        for seeds in auto or _seed_ranges(cell.planned):
             corpora[seeds].append(cell.first.corpus)
     start = [
         "bbench",
@@ -104,7 +113,8 @@ def commands(series: Series) -> list[str]:
 
 def provenance(series: Series) -> dict[str, str]:
     """Every distinct value among the parser's runs."""
-    runs = [run for cell in series.parser.cells for run in cell.runs or [cell.first]]
+    if not (runs := [run for cell in series.parser.cells for run in cell.runs or cell.records[:1]]):
+        return {}
     found: defaultdict[str, dict[str, None]] = defaultdict(dict)
     for own in (run.provenance for run in runs):
         facts = {

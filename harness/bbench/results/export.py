@@ -1,12 +1,12 @@
 """One row for each run: its record, and the shape and F1 of its trained and untrained trees."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bbench.errors import UsageError
-from bbench.results.records import FORMAT, Record, one_each, reading_order, too_new, trees_of
+from bbench.results.records import FORMAT, Plan, Record, one_each, reading_order, too_new, trees_of
 from bbench.trees.f1 import KINDS
 from bbench.trees.metrics import METRICS, mean_shape
 
@@ -28,6 +28,17 @@ def rows(records: Iterable[Record]) -> list[dict[str, Any]]:
     return table
 
 
+def jsonl(records: Iterable[Record], plans: Iterable[Plan]) -> Iterator[str]:
+    """A plan goes in the first row of its cell, or in the very first row if its cell has no run."""
+    table = rows(records)
+    firsts = {row["cell"]: row for row in reversed(table)}
+    for plan in plans:
+        carried = firsts.get(plan.blank.cell, table[0]).setdefault("plans", [])
+        if (own := plan.model_dump(mode="json")) not in carried:
+            carried.append(own)
+    return (json.dumps(row, ensure_ascii=False) + "\n" for row in table)
+
+
 def _record(row: dict[str, Any]) -> Record:
     for prefix in ("", "untrained_"):
         f1 = {kind: row.pop(f"{prefix}{kind}_f1", None) for kind in KINDS}
@@ -44,15 +55,17 @@ def _record(row: dict[str, Any]) -> Record:
     return record
 
 
-def from_jsonl(path: Path, warn: Callable[[str], None]) -> list[Record]:
+def from_jsonl(path: Path, warn: Callable[[str], None]) -> tuple[list[Record], list[Plan]]:
     """Read back what `bbench export` wrote. A line that is not a whole run is named and left out."""
     records, bad = [], []
+    plans: list[Plan] = []
     try:
         with path.open(encoding="utf-8-sig") as lines:
             for number, line in enumerate(lines, 1):
                 try:
                     row = json.loads(line)
                     if row["format"] <= FORMAT:
+                        plans += map(Plan.model_validate, row.pop("plans", None) or ())
                         records.append(_record(row))
                         continue
                 except (ValueError, LookupError, TypeError):
@@ -67,7 +80,7 @@ def from_jsonl(path: Path, warn: Callable[[str], None]) -> list[Record]:
         )
     for number in bad:
         warn(f"{path}, line {number}, is not a whole run and is left out.")
-    return one_each(records)
+    return one_each(records), plans
 
 
 def to_frame(records: Iterable[Record]) -> "pd.DataFrame":

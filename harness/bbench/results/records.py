@@ -13,6 +13,9 @@ from bbench.trees.f1 import F1
 from bbench.trees.tree import Span, Tree
 
 FORMAT = 1
+MAX_SEEDS = 100_000
+#: Of the words: each seed has its own; one serves all and cannot matter; or one serves all and may matter.
+Naming = Literal["own", "immaterial", "fixed"]
 
 
 class Part(BaseModel):
@@ -35,6 +38,7 @@ class CorpusFacts(Part):
     example_words: list[str]
     dropped: dict[str, int] = {}  # of a file's sentences and words, by cause
     gold: GoldFacts | None = None
+    reverse_of: str | None = None  # the corpus hash of the one that it is the twin of
 
 
 class Provenance(Part):
@@ -76,12 +80,37 @@ class Record(Part):
     untrained_f1: F1 | None = None
     corpus_facts: CorpusFacts
     provenance: Provenance
+    # The first release stored none of these three.
+    naming: Naming | None = None
+    warmup: int | None = None  # first epochs, whose loss is not comparable with later ones
+    deterministic: bool = False  # it neither trained nor used a random number
 
     @model_validator(mode="after")
     def _has_its_trees(self) -> Self:
         if self.status == "ok" and (self.trees is None or self.untrained_trees is None):
             raise ValueError("a successful run has trees")
         return self
+
+
+class Plan(Part):
+    """The seeds that a command set out to run in one cell, so that a folder knows which are missing."""
+
+    format: Literal[1] = 1
+    seeds: tuple[int, int, int]  # a range's start, stop and step
+    sequential: bool  # the number of seeds depended on their results
+    blank: Record  # what all the cell's runs share
+    gold: list[list[Span]] | None = None  # a treebank's test trees
+
+    def covers(self, other: "Plan") -> bool:
+        twins = other.blank.corpus_facts.reverse_of in (None, self.blank.corpus_facts.reverse_of)
+        facts = (self.blank.naming, self.blank.warmup) == (other.blank.naming, other.blank.warmup)
+        wider = set(range(*self.seeds)).issuperset(range(*other.seeds))
+        return twins and facts and wider and self.sequential >= other.sequential
+
+
+def repeats_itself(runs: Sequence[Record]) -> bool:
+    """Whether every seed would give these runs' trees. A second run guards against unseen chance."""
+    return len(runs) > 1 and all(run.deterministic and run.trees == runs[0].trees for run in runs)
 
 
 def one_each(records: Iterable[Record]) -> list[Record]:
@@ -113,3 +142,9 @@ def reading_order(record: Record) -> tuple[Any, ...]:
     parts = re.split(r"(\d+(?:\.\d+)?)", record.corpus)
     corpus = [float(part) if at % 2 else part for at, part in enumerate(parts)]
     return corpus, record.provenance.corpus_hash, record.epochs, record.engine, record.plugin, record.cell
+
+
+def without_words(record: Record) -> Record:
+    facts = record.corpus_facts
+    numbers = [str(at + 1) for at in range(len(facts.example_words))]
+    return record.model_copy(update={"corpus_facts": facts.model_copy(update={"example_words": numbers})})

@@ -1,6 +1,7 @@
 """A results folder: one checksummed JSON file for each run, written whole or not at all."""
 
 import json
+import lzma
 import os
 import re
 import uuid
@@ -12,10 +13,10 @@ from typing import BinaryIO, TypeVar
 from pydantic import BaseModel
 
 from bbench.errors import UsageError
-from bbench.results.records import FORMAT, Record, one_each, too_new
+from bbench.results.records import FORMAT, Plan, Record, one_each, too_new
 from bbench.util.digests import canonical, digest, digest_bytes
 
-SUFFIX = ".run.json"
+SUFFIX, PLAN, PACK = ".run.json", ".plan.json", ".runs.jsonl.xz"
 Stored = TypeVar("Stored", bound=BaseModel)
 
 
@@ -39,13 +40,16 @@ def write_whole(path: Path, content: bytes) -> None:
         file.write(content)
 
 
-def write_record(path: Path, record: BaseModel) -> None:
+def _line(record: BaseModel) -> bytes:
     body = canonical(record.model_dump(mode="json"))
-    write_whole(path, body[:-1] + f',"checksum":"{digest_bytes(body)}"}}\n'.encode())
+    return body[:-1] + f',"checksum":"{digest_bytes(body)}"}}\n'.encode()
 
 
-def _read(path: Path, model: type[Stored]) -> Stored | None:
-    content = path.read_bytes()
+def write_record(path: Path, record: BaseModel) -> None:
+    write_whole(path, _line(record))
+
+
+def _read(path: Path, content: bytes, model: type[Stored]) -> Stored | None:
     body, _, ending = content.rpartition(b',"checksum":"')
     with suppress(ValueError):  # the quick way, for a file that is byte for byte as it was written
         if ending == digest_bytes(body + b"}").encode() + b'"}\n':
@@ -64,13 +68,16 @@ def read_records(
 ) -> Iterator[Stored]:
     for path in sorted((path for path in paths if not path.name.startswith(".")), key=str):
         try:
-            record = _read(path, model)
+            content = path.read_bytes()
+            lines = lzma.decompress(content).splitlines(True) if path.name.endswith(PACK) else [content]
         except FileNotFoundError:
             continue  # such as a failure that another process has just made good
-        if record is None:
+        except lzma.LZMAError:
+            lines = [b""]
+        records = [_read(path, line, model) for line in lines]
+        if not all(records):
             damaged(path)
-        else:
-            yield record
+        yield from filter(None, records)
 
 
 class Store:
@@ -98,18 +105,51 @@ class Store:
         if record.status == "ok":
             failed.unlink(missing_ok=True)
 
-    def _records(self, paths: Iterable[Path]) -> Iterator[Record]:
-        return read_records(paths, Record, self._damaged)
+    def _records(self, folder: Path) -> list[Record]:
+        paths = (path for suffix in (SUFFIX, PACK) for path in folder.rglob(f"*{suffix}"))
+        return one_each(read_records(paths, Record, self._damaged))
 
     def cell_records(self, plugin: str, cell: str) -> dict[int, Record]:
-        found = one_each(self._records(self.folder(plugin, cell).glob(f"*{SUFFIX}")))
-        return {record.seed: record for record in found if record.cell == cell}
+        return {
+            record.seed: record for record in self._records(self.folder(plugin, cell)) if record.cell == cell
+        }
 
     def all_records(self) -> list[Record]:
         """Every run in the folder, at any depth."""
         if not self.root.is_dir():
             raise UsageError(f"{self.root} is not a folder. Name the folder that `bbench run` wrote to.")
-        records = one_each(self._records(self.root.rglob(f"*{SUFFIX}")))
-        if not records:
+        if not (records := self._records(self.root)):
             raise UsageError(f"{self.root} holds no runs. Name the folder that `bbench run` wrote to.")
         return records
+
+    def plans(self, folder: Path | None = None) -> list[Plan]:
+        return list(read_records((folder or self.root).rglob(f"*{PLAN}"), Plan, self._damaged))
+
+    def save_plan(self, plan: Plan) -> None:
+        """Plans that differ have different names, so merging two folders keeps both."""
+        folder = self.folder(plan.blank.plugin, plan.blank.cell)
+        stored = {
+            path: next(read_records([path], Plan, lambda _: None), None) for path in folder.glob(f"*{PLAN}")
+        }
+        if any(own and own.covers(plan) for own in stored.values()):
+            return
+        start, stop, _ = plan.seeds
+        name = f"{'auto-' * plan.sequential}{start}-{stop - 1}-{digest_bytes(_line(plan))[:6]}{PLAN}"
+        write_record(folder / name, plan)
+        for path, own in stored.items():
+            if own and plan.covers(own):
+                path.unlink(missing_ok=True)
+
+    def pack(self, change: Callable[[Record], Record] = lambda record: record) -> None:
+        """Put each cell's runs into one compressed file. `change` is applied to every record on the way."""
+        for folder in sorted({path.parent for path in self.root.rglob("*.json*")}):
+            loose = [path for suffix in (SUFFIX, PACK) for path in folder.glob(f"*{suffix}")]
+            damaged: list[Path] = []
+            records = one_each(read_records(loose, Record, damaged.append))
+            if lines := b"".join(_line(change(record)) for record in records):
+                write_whole(packed := folder / f"{digest_bytes(lines)[:6]}{PACK}", lzma.compress(lines))
+                for path in set(loose) - {packed, *damaged}:
+                    path.unlink()
+            for path in folder.glob(f"*{PLAN}"):
+                for plan in read_records([path], Plan, self._damaged):
+                    write_record(path, plan.model_copy(update={"blank": change(plan.blank)}))

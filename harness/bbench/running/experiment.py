@@ -1,6 +1,7 @@
 """What a user asks for: an experiment file, a preset or flags."""
 
 import re
+from dataclasses import dataclass
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from itertools import product
@@ -8,16 +9,17 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, InstanceOf, StrictInt, field_validator
+from pydantic import BaseModel, ConfigDict, Field, InstanceOf, StrictBool, StrictInt, field_validator
 
 from bbench.corpora.corpus import Corpus
 from bbench.corpora.kinds import make_spec, parse_spec
 from bbench.corpora.spec import Spec
 from bbench.errors import UsageError, unknown
 from bbench.plugin.calling import MAX_EPOCHS
+from bbench.results.records import MAX_SEEDS
 from bbench.util.validation import read_toml, validated
 
-MAX_SEEDS = 100_000
+AUTO_SEEDS, FIRST_LOOK = 200, 8
 MAX_CORPORA = 1_000
 _PRESETS = files("bbench.running.presets")
 
@@ -42,6 +44,13 @@ def _specs(entry: Any) -> Any:
         yield make_spec(str(kind), dict(zip(axes, map(str, values), strict=True)))
 
 
+@dataclass(frozen=True)
+class Auto:
+    """Seeds from 0, until each cell is decided."""
+
+    most: int
+
+
 class Experiment(BaseModel):
     """Every plugin on every corpus with every seed. The defaults are the paper's."""
 
@@ -49,7 +58,8 @@ class Experiment(BaseModel):
 
     plugins: list[str] = []  # none: the plugins that declare themselves default
     corpora: list[InstanceOf[Spec] | InstanceOf[Corpus]] = []
-    seeds: range = range(30)
+    seeds: InstanceOf[range] | InstanceOf[Auto] = range(30)
+    twin: StrictBool = False  # whether every corpus also runs reversed
     epochs: StrictInt = Field(default=30, ge=0, le=MAX_EPOCHS)
     engine: str | None = None  # none: BBENCH_ENGINE, or native
     options: dict[str, Any] = {}  # "key" for every plugin that has it, "plugin.key" for one
@@ -68,7 +78,13 @@ class Experiment(BaseModel):
 
     @field_validator("seeds", mode="before")
     @classmethod
-    def _read_seeds(cls, value: Any) -> range:
+    def _read_seeds(cls, value: Any) -> range | Auto:
+        if isinstance(value, Auto):
+            return value
+        if match := re.fullmatch(r"auto(?::(\d{1,9}))?", str(value).strip()):
+            if not FIRST_LOOK <= (most := int(match[1] or AUTO_SEEDS)) <= MAX_SEEDS:
+                raise ValueError(f"auto takes a limit of {FIRST_LOOK} to {MAX_SEEDS:,} seeds")
+            return Auto(most)
         if isinstance(value, range):
             seeds = value
         elif match := re.fullmatch(r"(?:(\d{1,9})-)?(\d{1,9})", str(value).strip()):
@@ -76,7 +92,9 @@ class Experiment(BaseModel):
         else:
             seeds = range(0)
         if not 0 < len(seeds) <= MAX_SEEDS or min(seeds) < 0:
-            raise ValueError(f"give a count such as 30 or a range such as 0-9, of 1 to {MAX_SEEDS:,} seeds")
+            raise ValueError(
+                f"give auto, a count such as 30 or a range such as 0-9, of 1 to {MAX_SEEDS:,} seeds"
+            )
         return seeds
 
     @field_validator("options")

@@ -55,13 +55,14 @@ class Forecast:
     cells: list[dict[str, Any]]
     known_seconds: float  # of the cells that have an estimate
     resources: Resources
+    open_ended: bool  # `--seeds auto` may add more
 
     @property
     def seconds(self) -> float | None:
         return None if any(row["estimated_cpu_seconds"] is None for row in self.cells) else self.known_seconds
 
 
-def forecast(standings: Sequence[Standing], resources: Resources) -> Forecast:
+def forecast(standings: Sequence[Standing], resources: Resources, open_ended: bool) -> Forecast:
     seconds = [cpu_seconds(standing) if resources.device == "cpu" else None for standing in standings]
     rows = [
         {
@@ -76,4 +77,4 @@ def forecast(standings: Sequence[Standing], resources: Resources) -> Forecast:
         }
         for standing, own in zip(standings, seconds, strict=True)
     ]
-    return Forecast(rows, wall_seconds(standings, seconds, resources.workers), resources)
+    return Forecast(rows, wall_seconds(standings, seconds, resources.workers), resources, open_ended)

@@ -1,39 +1,76 @@
-"""The one way from an experiment to its records: plan the cells, see what is missing, and train that."""
+"""The one way from an agenda to its records: store the plans, then train what is due until nothing is."""
 
-from bbench.results.records import Record
+from contextlib import suppress
+from dataclasses import replace
+
+from bbench.errors import BbenchError
+from bbench.results.records import Plan, Record
 from bbench.results.store import Store
-from bbench.running.experiment import Experiment
-from bbench.running.plan import plan
+from bbench.running.agenda import Agenda
+from bbench.running.batch import Batch
 from bbench.running.runner import equipped, run_batches
-from bbench.running.schedule import Resources, Standing, deal, shard, standing
+from bbench.running.schedule import Resources, deal
 from bbench.running.slurm import SlurmSettings, run_on_slurm
+from bbench.upstream.runtime import Runtime
 from bbench.util.listener import Listener
+from bbench.util.wording import counted
 
 
-def standings(experiment: Experiment, store: Store, part: str) -> list[Standing]:
-    cells = plan(experiment)
-    return [standing(*pair, store) for pair in zip(cells, shard(cells, experiment.seeds, part), strict=True)]
+def _save(plans: list[Plan], store: Store) -> None:
+    try:
+        for plan in plans:
+            store.save_plan(plan)
+    except OSError as error:
+        raise BbenchError(
+            f"Cannot write to {store.root}: {error.strerror}. Make room and repeat the command."
+        ) from None
+
+
+def _say_what_is_outdated(agenda: Agenda, store: Store, listener: Listener) -> None:
+    cells = [
+        replace(own.cell, naming="fixed")
+        for own in agenda.standings
+        if own.cell.naming == "own" and own.missing
+    ]
+    if count := sum(len(store.cell_records(cell.plugin, cell.id)) for cell in cells):
+        listener.say(
+            f"Not used: {counted(count, 'stored run')} in which all seeds had one naming of the words. "
+            "Each seed now has its own."
+        )
 
 
 def complete(
-    standings: list[Standing],
-    store: Store,
-    resources: Resources,
-    slurm: SlurmSettings | None,
-    listener: Listener,
-) -> list[Record]:
-    """Train what is missing, and return those runs."""
-    missing = sum(len(each.missing) for each in standings)
-    listener.planned(missing, sum(len(each.done) for each in standings), "run", store.root)
+    agenda: Agenda, store: Store, resources: Resources, slurm: SlurmSettings | None, listener: Listener
+) -> None:
+    missing = sum(len(each.missing) for each in agenda.standings)
+    listener.planned(missing, len(agenda.records), "run", store.root)
+    _say_what_is_outdated(agenda, store, listener)
     if not missing:
-        return []
-    work = deal(standings, store.root, resources)
-    if slurm:
-        store.check_writable()
-        run_on_slurm(work, slurm, resources.workers, listener.say)
-        stored = [(each.missing, store.cell_records(each.cell.plugin, each.cell.id)) for each in standings]
-        return [records[seed] for seeds, records in stored for seed in seeds if seed in records]
-    work = equipped(work, listener.say)
+        with suppress(BbenchError):  # a finished folder may be read-only
+            _save(agenda.plans, store)
+        return
+    ready: dict[str, Runtime | None] = {}
+
+    def due() -> list[Batch]:
+        work = deal(agenda.due(), store.root, resources)
+        return work if slurm else equipped(work, listener.say, ready)
+
+    def more(record: Record) -> list[Batch]:
+        if (grown := agenda.enter(record)) is None:
+            return []
+        _save(grown, store)
+        return due()
+
+    work = due()
     store.check_writable()
-    with listener.progress(missing, "runs") as watch:
-        return run_batches(work, store, resources.workers, watch)
+    _save(agenda.plans, store)
+    if slurm is None:
+        with listener.progress("runs") as watch:
+            run_batches(work, store, resources.workers, watch, more)
+        return
+    while work:
+        run_on_slurm(work, slurm, resources.workers, listener.say)
+        runs = [run for batch in work for run in batch.runs]
+        stored = {key: store.cell_records(*key) for key in {(cell.plugin, cell.id) for cell, _ in runs}}
+        records = (stored[cell.plugin, cell.id].get(seed) for cell, seed in runs)
+        work = [batch for record in records if record for batch in more(record)]

@@ -17,6 +17,7 @@ from bbench.plugin.files import fingerprint, neighbours
 from bbench.plugin.options import Options
 from bbench.plugin.parser import ENGINES, Cost
 from bbench.plugin.registry import Plugin, default_names, explained, load_plugin
+from bbench.results.records import Naming
 from bbench.running.experiment import Experiment
 from bbench.util.digests import digest
 from bbench.util.validation import validated
@@ -42,6 +43,13 @@ class Cell:
     results_version: int
     changed_options: tuple[str, ...]
     counts_steps: bool  # whether no steps means that it did not train
+    naming: Naming
+    warmup: int
+    may_repeat: bool  # it does not train, and gets the same real text with every seed
+
+    def corpus_for(self, seed: int) -> Corpus:
+        """Named for that seed, and not yet shuffled."""
+        return self.corpus.named(seed) if self.naming == "own" else self.corpus
 
     def load(self) -> Plugin:
         """The plugin, in any process."""
@@ -59,9 +67,8 @@ class Cell:
     @cached_property
     def id(self) -> str:
         """A hash of everything that changes a result but the seed."""
-        return digest(
-            [self.plugin, self.engine, self.code, self.options, self.epochs, self.corpus.content_hash]
-        )
+        parts = [self.plugin, self.engine, self.code, self.options, self.epochs, self.corpus.content_hash]
+        return digest(parts + ["own naming"] * (self.naming == "own"))
 
 
 def _refuse_clashes(plugins: Sequence[Plugin]) -> None:
@@ -127,11 +134,16 @@ def make_cell(
     try:
         with redirect_stdout(sys.stderr):
             notes, cost = parser.check(corpus, options) or (), parser.cost(corpus, options)
+            warmup = int(parser.warmup(options))
         values, defaults = options.model_dump(mode="json"), parser.options().model_dump(mode="json")
     except UsageError:
         raise
     except (Exception, SystemExit) as error:
         raise UsageError(f"The plugin {parser.name!r} failed before training. {explained(error)}") from error
+    naming: Naming = "immaterial" if symmetry.sequence_level else "fixed"
+    naming = "immaterial" if parser.ignores_names else "own" if corpus.renamable else naming
+    fair = symmetry.corpus_level and naming != "fixed"
+    sampled = not fair and sum(len(sentence) > 2 for sentence in corpus.test) > 1
     return Cell(
         plugin=parser.name,
         engine=engine,
@@ -147,6 +159,9 @@ def make_cell(
         results_version=parser.results_version,
         changed_options=tuple(key for key, value in values.items() if value != defaults[key]),
         counts_steps=engine != "native" or plugin.trains,
+        naming=naming,
+        warmup=warmup,
+        may_repeat=sampled and engine == "native" and plugin.frozen,
     )
 
 
@@ -157,7 +172,8 @@ def _distinct(corpora: Sequence[Corpus]) -> list[Corpus]:
         first = kept.setdefault(corpus.content_hash, corpus)
         if first.spec != corpus.spec:
             note = f"{corpus.spec} has the same sentences, so it runs as this corpus."
-            kept[corpus.content_hash] = replace(first, notes=(*first.notes, note))
+            reverse_of = first.reverse_of or corpus.reverse_of
+            kept[corpus.content_hash] = replace(first, notes=(*first.notes, note), reverse_of=reverse_of)
     return list(kept.values())
 
 
@@ -178,9 +194,9 @@ def _corpora(experiment: Experiment) -> list[Corpus]:
         if isinstance(source, Corpus):
             corpus, twinned = _usable(source), bool(source.gold and not source.gold.reversed)
         else:
-            corpus, twinned = source.build(), source.brings_twin
+            corpus, twinned = source.corpus(), source.brings_twin
         corpora.append(corpus)
-        twins += [corpus.twin()] if twinned else []
+        twins += [corpus.twin()] if twinned or experiment.twin else []
     return _distinct(corpora + twins)
 
 

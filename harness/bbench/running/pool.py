@@ -102,7 +102,7 @@ def work_through(
             while waiting and idle:
                 busy[worker := idle.pop()] = waiting.popleft()
                 worker.start(busy[worker])
-            for worker in [worker for worker in busy if worker.deadline < time.monotonic()]:
+            for worker in [worker for worker in busy if worker.deadline < time.monotonic() and inbox.empty()]:
                 worker.end(patience=1)
                 batch = busy.pop(worker)
                 yield batch, Ended(f"It ran past the limit of {batch.timeout:g} seconds. Raise --timeout.")
@@ -134,15 +134,20 @@ def work_through(
 class Meter:
     """Tells `watch` how much of some jobs' total cost is done."""
 
-    def __init__(self, total: float, watch: Watch) -> None:
-        self._total, self._watch, self._finished, self._ended = total, watch, 0.0, 0
+    def __init__(self, watch: Watch) -> None:
+        self._watch, self._total, self._finished, self._count, self._ended = watch, 0.0, 0.0, 0, 0
         self._underway: dict[int, float] = {}  # by the job's id
+
+    def expect(self, cost: float, count: int) -> None:
+        self._total, self._count = self._total + cost, self._count + count
 
     def reach(self, job: Job, cost: float) -> None:
         """So much of the job's unfinished part is done."""
         self._underway[id(job)] = cost
         self._underway = {key: own for key, own in self._underway.items() if own}
-        self._watch(min((self._finished + sum(self._underway.values())) / self._total, 1), self._ended)
+        self._watch(
+            min((self._finished + sum(self._underway.values())) / self._total, 1), self._ended, self._count
+        )
 
     def end(self, job: Job, cost: float, parts: int = 1) -> None:
         """One of the job's remaining parts has ended."""

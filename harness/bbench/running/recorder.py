@@ -51,6 +51,52 @@ def _gold_facts(corpus: Corpus) -> GoldFacts | None:
     )
 
 
+def blank(cell: Cell) -> Record:
+    """What all the cell's runs share, as the record of a run that never began."""
+    corpus = cell.corpus
+    example = next((at for at, sentence in enumerate(corpus.test) if len(sentence) >= 3), 0)
+    return Record(
+        cell=cell.id,
+        plugin=cell.plugin,
+        engine=cell.engine,
+        corpus=corpus.spec,
+        seed=0,
+        options=cell.options,
+        changed_options=list(cell.changed_options),
+        status="failed",
+        error=None,
+        notes=list(cell.notes),
+        epochs=cell.epochs,
+        epochs_run=0,
+        steps=0,
+        losses=[],
+        cpu_seconds=0,
+        trees=None,
+        untrained_trees=None,
+        corpus_facts=CorpusFacts(
+            symmetric=cell.symmetry.corpus_level,
+            reason=cell.symmetry.reason,
+            notes=list(corpus.notes),
+            example_index=example,
+            example_words=list(corpus.test[example].words),
+            dropped=dict(corpus.dropped),
+            gold=_gold_facts(corpus),
+            reverse_of=corpus.reverse_of,
+        ),
+        provenance=Provenance(
+            versions={"plugin": cell.package},
+            corpus_hash=corpus.content_hash,
+            results_version=cell.results_version,
+            code_hash=cell.code,
+            device="cpu",
+            batch_seeds=0,
+            finished_at="",
+        ),
+        naming=cell.naming,
+        warmup=cell.warmup,
+    )
+
+
 class Recorder:
     def __init__(self, batch: Batch, cell: Cell, seed: int, done: Callable[[Record], None]) -> None:
         self.batch, self.cell, self.seed, self._done = batch, cell, seed, done
@@ -59,7 +105,7 @@ class Recorder:
         self.steps = 0
         self.cpu_seconds = 0.0
         self.notes = list(cell.notes)
-        self.versions = dict(versions())
+        self.deterministic = False
         self._untrained: list[Tree] | None = None
 
     def _validated(self, output: Any) -> list[Tree]:
@@ -113,49 +159,30 @@ class Recorder:
 
     def _close(self, trees: list[Tree] | None, error: str | None) -> None:
         self.open = False
-        batch, cell = self.batch, self.cell
-        corpus = cell.corpus
-        example = next((at for at, sentence in enumerate(corpus.test) if len(sentence) >= 3), 0)
-        record = Record(
-            cell=cell.id,
-            plugin=cell.plugin,
-            engine=cell.engine,
-            corpus=corpus.spec,
-            seed=self.seed,
-            options=cell.options,
-            changed_options=list(cell.changed_options),
-            status="ok" if error is None else "failed",
-            error=error,
-            notes=self.notes,
-            epochs=cell.epochs,
-            epochs_run=len(self.losses),
-            steps=self.steps,
-            losses=[loss if isfinite(loss) else None for loss in self.losses],
-            cpu_seconds=round(self.cpu_seconds, 4),
-            trees=_spans(trees),
-            untrained_trees=_spans(self._untrained),
-            ties=_ties(trees),
-            untrained_ties=_ties(self._untrained),
-            f1=_f1(trees, corpus),
-            untrained_f1=_f1(self._untrained, corpus),
-            corpus_facts=CorpusFacts(
-                symmetric=cell.symmetry.corpus_level,
-                reason=cell.symmetry.reason,
-                notes=list(corpus.notes),
-                example_index=example,
-                example_words=list(corpus.test[example].words),
-                dropped=dict(corpus.dropped),
-                gold=_gold_facts(corpus),
-            ),
-            provenance=Provenance(
-                versions=self.versions | {"plugin": cell.package},
-                corpus_hash=corpus.content_hash,
-                results_version=cell.results_version,
-                code_hash=cell.code,
-                device=batch.device,
-                batch_seeds=len(batch.runs),
-                finished_at=datetime.now(UTC).isoformat(timespec="seconds"),
-                **(batch.runtime.provenance() if batch.runtime else {}),
-            ),
-        )
-        self._done(record)
+        batch, shared = self.batch, blank(self.cell)
+        provenance = {
+            "versions": versions() | shared.provenance.versions,
+            "device": batch.device,
+            "batch_seeds": len(batch.runs),
+            "finished_at": datetime.now(UTC).isoformat(timespec="seconds"),
+            **(batch.runtime.provenance() if batch.runtime else {}),
+        }
+        own = {
+            "seed": self.seed,
+            "status": "ok" if error is None else "failed",
+            "error": error,
+            "notes": self.notes,
+            "epochs_run": len(self.losses),
+            "steps": self.steps,
+            "losses": [loss if isfinite(loss) else None for loss in self.losses],
+            "cpu_seconds": round(self.cpu_seconds, 4),
+            "trees": _spans(trees),
+            "untrained_trees": _spans(self._untrained),
+            "ties": _ties(trees),
+            "untrained_ties": _ties(self._untrained),
+            "f1": _f1(trees, self.cell.corpus),
+            "untrained_f1": _f1(self._untrained, self.cell.corpus),
+            "provenance": dict(shared.provenance) | provenance,
+            "deterministic": self.deterministic,
+        }
+        self._done(Record.model_validate(dict(shared) | own))

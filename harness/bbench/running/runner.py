@@ -37,11 +37,15 @@ def _runtime(batch: Batch, say: Callable[[str], None]) -> Runtime | None:
     return prepare(upstream, cast(Engine, engine), cast(Device, batch.device), say)
 
 
-def equipped(work: Sequence[Batch], say: Callable[[str], None]) -> list[Batch]:
-    """Check and prepare what each engine needs, before any training."""
-    examples = {(batch.cell.source, batch.cell.engine): batch for batch in work}
-    runtimes = {key: _runtime(batch, say) for key, batch in examples.items()}
-    return [replace(batch, runtime=runtimes[batch.cell.source, batch.cell.engine]) for batch in work]
+def equipped(
+    work: Sequence[Batch], say: Callable[[str], None], ready: dict[str, Runtime | None] | None = None
+) -> list[Batch]:
+    """Check and prepare what each plugin's engine needs, before any training. `ready` keeps it for later."""
+    ready = {} if ready is None else ready
+    for batch in work:
+        if batch.cell.source not in ready:
+            ready[batch.cell.source] = _runtime(batch, say)
+    return [replace(batch, runtime=ready[batch.cell.source]) for batch in work]
 
 
 def _guessed_so_far(batch: Batch, epochs: float) -> float:
@@ -51,11 +55,21 @@ def _guessed_so_far(batch: Batch, epochs: float) -> float:
 
 
 def run_batches(
-    work: Sequence[Batch], store: Store, jobs: int, watch: Watch = lambda *_: None
-) -> list[Record]:
-    """Train and store every batch."""
-    records: dict[tuple[str, int], Record] = {}
-    meter = Meter(sum(guessed_seconds(batch.cell) * len(batch.runs) for batch in work), watch)
+    work: Sequence[Batch],
+    store: Store,
+    jobs: int,
+    watch: Watch = lambda *_: None,
+    more: Callable[[Record], Sequence[Batch]] = lambda record: (),
+) -> None:
+    """Train and store every batch. `more` hears each record, and may answer with further batches."""
+    ended: set[tuple[str, int]] = set()
+    waiting: deque[Batch] = deque()
+    meter = Meter(watch)
+
+    def add(batches: Sequence[Batch]) -> None:
+        waiting.extend(batches)
+        for batch in batches:
+            meter.expect(guessed_seconds(batch.cell) * len(batch.runs), len(batch.runs))
 
     def keep(batch: Batch, unfinished: int, record: Record) -> None:
         try:
@@ -65,13 +79,14 @@ def run_batches(
                 f"Cannot write to {store.root}: {error.strerror}. "
                 "The finished runs are intact; make room and repeat the command."
             ) from None
-        records[record.cell, record.seed] = record
+        ended.add((record.cell, record.seed))
+        add(more(record))
         meter.end(batch, guessed_seconds(batch.cell), unfinished)
 
-    waiting = deque(work)
+    add(work)
     with closing(work_through(waiting, jobs)) as messages:
         for batch, message in messages:
-            unfinished = [(cell, seed) for cell, seed in batch.runs if (cell.id, seed) not in records]
+            unfinished = [(cell, seed) for cell, seed in batch.runs if (cell.id, seed) not in ended]
             if isinstance(message, Progress):
                 meter.reach(batch, _guessed_so_far(batch, message.epochs) * len(unfinished))
             elif isinstance(message, Ended):
@@ -83,4 +98,3 @@ def run_batches(
                     recorder.fail(message.error or "The run ended with no trees.")
             else:
                 keep(batch, len(unfinished), message)
-    return list(records.values())

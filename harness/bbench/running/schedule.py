@@ -10,7 +10,6 @@ from pathlib import Path
 
 from bbench.errors import UsageError, unknown
 from bbench.results.records import Record
-from bbench.results.store import Store
 from bbench.running.batch import Batch
 from bbench.running.plan import Cell
 from bbench.util.digests import digest
@@ -56,13 +55,6 @@ class Standing:
     failed: int  # how many of the missing seeds were tried before
 
 
-def standing(cell: Cell, seeds: Sequence[int], store: Store) -> Standing:
-    records = store.cell_records(cell.plugin, cell.id)
-    done = {seed: records[seed] for seed in seeds if seed in records and records[seed].status == "ok"}
-    missing = [seed for seed in seeds if seed not in done]
-    return Standing(cell, list(done.values()), missing, sum(seed in records for seed in missing))
-
-
 def shard(cells: Sequence[Cell], seeds: Sequence[int], part: str) -> list[list[int]]:
     """Each cell's seeds in the part `I/N` of a grid, whatever the order of the flags and whatever is done."""
     match = re.fullmatch(r"(\d{1,6})/(\d{1,6})", part.strip())
@@ -88,7 +80,8 @@ def _kind(cell: Cell, device: str) -> Hashable:
 
 
 def _largest_batch(cell: Cell, resources: Resources) -> int:
-    if cell.engine != "native" or not cell.load().batched:
+    # A batch is handed one list of test sentences, so seeds with their own naming cannot share one.
+    if cell.engine != "native" or not cell.load().batched or cell.naming == "own":
         return 1
     device = resources.device
     limits = [MOST_RUNS[device], (resources.memory or BATCH_MEMORY[device]) * GB / max(cell.cost.memory, 1)]

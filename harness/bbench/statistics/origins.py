@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bbench.results.records import Record
-from bbench.statistics.verdicts import estimates
+from bbench.statistics.samples import estimates
 from bbench.trees.metrics import Shape
 from bbench.util.estimates import Difference, Estimate, difference, estimate
 
@@ -39,13 +39,16 @@ def _ties(
 def trace(records: Sequence[Record], trained: Sequence[Shape], untrained: Sequence[Shape]) -> Origins:
     """For a cell's successful runs, and each one's mean shapes."""
     change: dict[str, Difference | None] = {}
+    moved = any(run.steps or run.trees != run.untrained_trees for run in records)
     for name in COMPARED:
         pairs = [
             (getattr(after, name), getattr(before, name))
             for after, before in zip(trained, untrained, strict=True)
         ]
         paired = pairs and all(after is not None and before is not None for after, before in pairs)
-        change[name] = difference(estimate([a - b for a, b in pairs]), len(pairs)) if paired else None
+        reach = (2 if name == "signed_colless" else 1) * moved
+        moves = [after - before for after, before in pairs] if paired else []
+        change[name] = difference(moves, (-reach, reach), mean=estimate(moves).mean) if paired else None
     return Origins(
         untrained=estimates(untrained, COMPARED),
         change=change,
@@ -54,3 +57,9 @@ def trace(records: Sequence[Record], trained: Sequence[Shape], untrained: Sequen
             [run.untrained_ties for run in records], [run.untrained_trees or [] for run in records]
         ),
     )
+
+
+def loss_rose(losses: Sequence[float | None], warmup: int) -> bool:
+    """Whether a run's loss ended clearly above where it began, which is by a twentieth or more."""
+    first, last = (losses[warmup], losses[-1]) if len(losses) > warmup else (None, None)
+    return first is not None and last is not None and last - first > max(abs(first) / 20, 1e-4)

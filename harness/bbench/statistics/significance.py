@@ -1,15 +1,14 @@
-"""The sign-flip test behind both the direction test and the mirror test, and Holm's correction."""
+"""The tests for a number of seeds that was fixed beforehand, by sign flips; and Holm's correction."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from fractions import Fraction
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, reduce
 from math import ceil
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bbench.trees.tree import Tree
+from bbench.statistics.samples import Floats
 from bbench.util.seeding import stream
 
 ALPHA = 0.025  # for each of the two tests, so 5% together
@@ -24,67 +23,69 @@ def draws_for(threshold: float) -> int:
 
 
 @lru_cache(maxsize=64)
-def _sign_tile(block: int, tile: int) -> NDArray[np.float64]:
+def _sign_tile(block: int, tile: int) -> Floats:
     return stream(block, f"sign flips {tile}").choice([-1.0, 1.0], size=(_TILE, _BLOCK))
 
 
-def _random_sums(d: NDArray[np.float64], draws: int) -> Iterator[NDArray[np.float64]]:
+def _random_sums(d: Floats, draws: int) -> Iterator[Floats]:
     """Blocks [feature, draw] of the sum of d's rows under random signs, the same ones every time."""
     for block in range(draws // _BLOCK):
         parts = enumerate(d[first : first + _TILE] for first in range(0, len(d), _TILE))
         yield reduce(np.add, (part.T @ _sign_tile(block, tile)[: len(part)] for tile, part in parts))
 
 
-def _all_sums(d: NDArray[np.float64]) -> Iterator[NDArray[np.float64]]:
+def _all_sums(d: Floats) -> Iterator[Floats]:
     for first in range(0, 2 ** len(d), _BLOCK):
         codes = np.arange(first, min(first + _BLOCK, 2 ** len(d)))
         yield d.T @ ((codes >> np.arange(len(d))[:, None] & 1) * 2.0 - 1)
 
 
-def sign_flip_p(d: NDArray[np.float64], draws: int) -> float:
-    """The chance of a ‖Σ d‖² this large if each row of d [seed, feature] were as likely as its negation."""
-    d = d[d.any(axis=1)]
-    seeds = len(d)
-    if seeds == 0:
-        return 1.0
-    if d.shape[1] > seeds:
-        d = np.linalg.qr(d.T).R.T  # a rotation: every norm stays, with fewer features
-    # Flips that tie with the observed statistic must count, whatever the rounding.
-    observed = np.square(d.sum(axis=0)).sum() - 1e-9 * np.square(d).sum()
-    exact = 2**seeds <= draws
-    reached = tried = 0
+def _share_reaching(d: Floats, draws: int, reached: Callable[[Floats], NDArray[np.bool_]]) -> float:
+    """How often Σ d reaches a statistic, if each row of d [seed, feature] is as likely as its negation."""
+    exact = 2 ** len(d) <= draws
+    count = tried = 0
     for sums in _all_sums(d) if exact else _random_sums(d, draws):
-        reached += int(np.count_nonzero(np.einsum("ij,ij->j", sums, sums) >= observed))
+        count += int(np.count_nonzero(reached(sums)))
         tried += sums.shape[1]
-        if reached >= _PLENTY and not exact:
+        if count >= _PLENTY and not exact:
             break
-    return float(reached / tried if exact else (reached + 1) / (tried + 1))
+    return count / tried if exact else (count + 1) / (tried + 1)
 
 
-def direction_p(leans: Sequence[Fraction], draws: int) -> float:
-    """Two-sided test that the seeds' leans centre on zero. They are exact, so no lean is exactly 0."""
-    return sign_flip_p(np.array(leans, dtype=np.float64).reshape(-1, 1), draws)
+class Direction(NamedTuple):
+    p: float
+    column: int  # the index that decided
+    sign: int  # 1 for right and −1 for left
+    against: float = 1.0  # the other index's own p, if it points the other way
 
 
-def mirror_p(trees_by_seed: Sequence[Sequence[Tree]], draws: int) -> float:
-    """Test that every tree is as likely as its mirror image."""
-    surpluses = []
-    for trees in trees_by_seed:
-        surplus: Counter[tuple[int, int, int]] = Counter()
-        for tree in trees:
-            n = tree.length
-            for start, end in tree.spans:
-                # A span and its mirror image carry the same number with opposite signs: keep the left one.
-                if start + end < n:
-                    surplus[n, start, end] += 1
-                elif start + end > n:
-                    surplus[n, n - end, n - start] -= 1
-        surpluses.append(surplus)
-    column = {span: at for at, span in enumerate(sorted(set().union(*surpluses)))}
-    d = np.zeros((len(surpluses), len(column)))
-    for row, surplus in zip(d, surpluses, strict=True):
-        row[[column[span] for span in surplus]] = list(surplus.values())
-    return sign_flip_p(d, draws)
+def direction(leans: Floats, draws: int) -> Direction:
+    """Test that leans [seed, index] centre on zero, by the largest of their standardised sums."""
+    if not len(leans := leans[leans.any(axis=1)]):
+        return Direction(1.0, 0, -1)
+    d = leans / np.maximum(np.linalg.norm(leans, axis=0), 1e-300)
+    sums = d.sum(axis=0)
+
+    def p(columns: slice) -> float:
+        observed = np.abs(sums[columns]).max() - 1e-9  # flips that tie with it must count
+        return _share_reaching(d[:, columns], draws, lambda flipped: np.abs(flipped).max(axis=0) >= observed)
+
+    index = int(np.argmax(np.abs(sums) >= np.abs(sums).max() - 1e-9))
+    against = p(slice(1 - index, 2 - index)) if len(sums) > 1 and sums.prod() < 0 else 1.0
+    return Direction(p(slice(None)), index, 1 if sums[index] > 0 else -1, against)
+
+
+def mirror_p(d: Floats, draws: int, unknown: float = 0) -> float:
+    """Test that every span is as likely as its mirror image, by ‖Σ d‖ over the surpluses d [seed, span].
+
+    `unknown` bounds the norm of what lost seeds would add. The result holds whatever that is.
+    """
+    if not len(d := d[d.any(axis=1)]):
+        return 1.0
+    if d.shape[1] > len(d):
+        d = np.linalg.qr(d.T).R.T  # a rotation: every norm stays, with fewer features
+    observed = max(float(np.linalg.norm(d.sum(axis=0))) - 2 * unknown, 0) ** 2 - 1e-9 * np.square(d).sum()
+    return _share_reaching(d, draws, lambda flipped: np.einsum("ij,ij->j", flipped, flipped) >= observed)
 
 
 def holm(p_values: Sequence[float], alpha: float = ALPHA) -> list[bool]:

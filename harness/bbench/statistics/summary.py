@@ -1,100 +1,16 @@
-"""Records gathered into cells, each with its means and its verdict, and into one verdict for each parser."""
+"""Records gathered into cells, paired with their twins, and into one verdict for each parser."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass, replace
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-from bbench.results.records import FORMAT, Record, reading_order, trees_of
-from bbench.statistics.origins import Origins, trace
-from bbench.statistics.reversal import Gap, mean_f1, reversal_gap
-from bbench.statistics.verdicts import FEWEST_SEEDS, Evidence, estimates, fewest_seeds, overall, weigh
-from bbench.trees.f1 import F1
-from bbench.trees.formats.parse import written
-from bbench.trees.metrics import Shape, mean_shape
-from bbench.trees.tree import Tree
+from bbench.corpora.kinds import weighted
+from bbench.results.records import FORMAT, Plan, Record, reading_order
+from bbench.statistics.cells import CellSummary, parser_fields
+from bbench.statistics.verdicts import FEWEST_SEEDS, fewest_seeds, leaning, overall, testable
 from bbench.util.digests import digest
-from bbench.util.estimates import Estimate
-
-
-def _parser_fields(record: Record) -> dict[str, Any]:
-    """What makes a parser the same parser from one corpus to the next."""
-    return {
-        "plugin": record.plugin,
-        "engine": record.engine,
-        "epochs": record.epochs,
-        "options": record.options,
-        "code_hash": record.provenance.code_hash,
-    }
-
-
-@dataclass(frozen=True)
-class CellSummary:
-    first: Record  # any of its runs, for what they all share
-    runs: list[Record]  # those that succeeded, by seed
-    shapes: list[Shape]  # each one's mean over the test sentences
-    untrained_shapes: list[Shape]
-    origins: Origins
-    errors: dict[int, str]  # of the failed seeds
-    metrics: dict[str, Estimate]
-    evidence: Evidence
-    left_out: int  # test sentences with no shape
-    one_outcome: bool
-    commonest: tuple[Tree, int] | None  # the example sentence's most frequent tree, and its count
-    scores: dict[int, F1]  # on a treebank, by seed
-    gap: Gap | None = None  # on a treebank in its own direction, once the twin has runs
-
-    @property
-    def seeds(self) -> int:
-        return len(self.runs)
-
-    @property
-    def trained(self) -> bool:
-        return any(run.steps for run in self.runs)
-
-    @property
-    def f1(self) -> dict[str, Estimate] | None:
-        return mean_f1(list(self.scores.values())) if self.scores else None
-
-    def _scores_json(self) -> dict[str, Any]:
-        gold = self.first.corpus_facts.gold
-        if gold is None:
-            return {}
-        return {
-            "f1": self.f1 and {kind: asdict(value) for kind, value in self.f1.items()},
-            **gold.model_dump(include={"baselines", "punctuation", "reversed"}),
-            "reversal_gap": self.gap and asdict(self.gap),
-        }
-
-    def as_json(self) -> dict[str, Any]:
-        first, evidence = self.first, self.evidence
-        commonest = self.commonest and {
-            "spans": self.commonest[0].spans,
-            "brackets": written(self.commonest[0], first.corpus_facts.example_words),
-            "seeds": self.commonest[1],
-        }
-        return {
-            "cell": first.cell,
-            **_parser_fields(first),
-            "corpus": first.corpus,
-            "corpus_hash": first.provenance.corpus_hash,
-            "symmetric": first.corpus_facts.symmetric,
-            "seeds": self.seeds,
-            "failed": len(self.errors),
-            "verdict": evidence.verdict,
-            **{name: asdict(value) for name, value in self.metrics.items()},
-            **asdict(self.origins),
-            "direction_metric": evidence.metric,
-            "direction_p": evidence.direction_p,
-            "mirror_p": evidence.mirror_p,
-            "seeds_needed": evidence.seeds_needed,
-            "one_outcome": self.one_outcome,
-            "left_out": self.left_out,
-            "most_frequent_tree": commonest,
-            **self._scores_json(),
-            "dropped": first.corpus_facts.dropped,
-            "notes": first.corpus_facts.notes + first.notes,
-        }
 
 
 @dataclass(frozen=True)
@@ -103,35 +19,58 @@ class ParserSummary:
     cells: list[CellSummary]
 
     @property
+    def first(self) -> Record:
+        return self.cells[0].first
+
+    @property
+    def counted(self) -> list[CellSummary]:
+        return [cell for cell in self.cells if cell.counts]
+
+    @property
     def tested(self) -> list[CellSummary]:
-        """Holm's family. A cell that could never reject would only weaken the others."""
-        return [cell for cell in self.symmetric if cell.evidence.seeds >= FEWEST_SEEDS]
+        """Holm's family."""
+        return [cell for cell in self.counted if testable(cell.decisive)]
 
-    @property
-    def symmetric(self) -> list[CellSummary]:
-        return [cell for cell in self.cells if cell.first.corpus_facts.symmetric]
-
-    @property
+    @cached_property
     def verdict(self) -> str:
-        return overall([cell.evidence for cell in self.tested])
+        return overall([cell.decisive for cell in self.counted])
+
+    @property
+    def slight(self) -> bool:
+        """Whether it leans, and yet lies inside the margin on every corpus."""
+        return self.verdict in ("left", "right") and all(cell.decisive.within_margin for cell in self.counted)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """Of the runs that its verdict rests on."""
+        cells = {own for cell in self.counted for own in (cell, None if cell.fair else cell.partner) if own}
+        return {
+            "planned": sum(len(cell.planned) for cell in cells),
+            "failed": sum(len(cell.errors) for cell in cells),
+            "missing": sum(cell.missing for cell in cells),
+        }
 
     @property
     def caveats(self) -> list[str]:
         tested, notes = self.tested, []
-        if few := len(self.symmetric) - len(tested):
+        if few := len(self.counted) - len(tested):
             notes.append(f"{few} with under {FEWEST_SEEDS} seeds left out")
-        needed = fewest_seeds(len(tested))
-        if self.verdict == "undecided" and any(cell.seeds < needed for cell in tested):
-            notes.append(f"across {len(tested)} corpora a lean takes at least {needed} seeds on one")
+        if outdated := sum(cell.outdated for cell in self.cells):
+            notes.append(f"{outdated} with one naming for all seeds not used")
+        if self.verdict == "undecided":
+            needed, evidence = fewest_seeds(len(tested)), [cell.decisive for cell in tested]
+            if sides := [own.side for own in leaning(evidence)]:
+                notes.append(f"it leans {sides[0]} on {len(sides)}, but the lost runs could make that mixed")
+            elif any(own.seeds + own.lost < needed and not own.design.deterministic for own in evidence):
+                notes.append(f"across {len(tested)} corpora a lean takes at least {needed} seeds on one")
+        if rising := sum(bool(cell.loss_rose) for cell in self.cells):
+            notes.append("its loss rose in training" + f" on {rising}" * (len(self.cells) > 1))
         return notes
 
-    @property
-    def first(self) -> Record:
-        return self.cells[0].first
-
     def as_json(self) -> dict[str, Any]:
-        counts = {"tested_corpora": len(self.tested), "other_corpora": len(self.cells) - len(self.tested)}
-        return {**_parser_fields(self.first), **counts, "verdict": self.verdict}
+        corpora = {"tested_corpora": len(self.tested), "other_corpora": len(self.cells) - len(self.tested)}
+        verdict = {"verdict": self.verdict, "slight": self.slight, "caveats": self.caveats}
+        return parser_fields(self.first) | corpora | self.counts | verdict
 
 
 @dataclass(frozen=True)
@@ -147,56 +86,41 @@ class Summary:
         }
 
 
-def _summarise_cell(records: list[Record], family: int) -> CellSummary:
-    records = sorted(records, key=lambda record: record.seed)
-    succeeded = [record for record in records if record.status == "ok"]
-    first = (succeeded or records)[0]
-    trees_by_seed = [trees_of(record.trees) for record in succeeded]
-    examples = Counter(trees[first.corpus_facts.example_index] for trees in trees_by_seed)
-    shapes = [shape for trees in trees_by_seed if (shape := mean_shape(trees))]
-    untrained = [shape for record in succeeded if (shape := mean_shape(trees_of(record.untrained_trees)))]
-    return CellSummary(
-        first=first,
-        runs=succeeded,
-        shapes=shapes,
-        untrained_shapes=untrained,
-        origins=trace(succeeded, shapes, untrained),
-        errors={record.seed: record.error or "" for record in records if record.status == "failed"},
-        metrics=estimates(shapes),
-        evidence=weigh(trees_by_seed, family),
-        left_out=sum(tree.length < 3 for tree in trees_of(first.trees)),
-        one_outcome=len(succeeded) > 1 and len(set(trees_by_seed)) == 1,
-        commonest=examples.most_common(1)[0] if examples else None,
-        scores={record.seed: record.f1 for record in succeeded if record.f1},
-    )
-
-
-def _with_gaps(cells: list[CellSummary]) -> list[CellSummary]:
+def _pair(cells: Sequence[CellSummary]) -> None:
     """Pair one parser's cells by content, never by name: a file may have changed between two runs."""
-    scores = {cell.first.provenance.corpus_hash: cell.scores for cell in cells}
-    return [
-        replace(cell, gap=reversal_gap(cell.scores, scores.get(gold.twin_hash, {})))
-        if (gold := cell.first.corpus_facts.gold) and not gold.reversed
-        else cell
-        for cell in cells
+    by_content = {cell.first.provenance.corpus_hash: cell for cell in cells}
+    pairs = [(by_content[own], cell) for cell in cells for own in sorted(cell.reverses) if own in by_content]
+    # Reversing `ngram` at w gives `ngram` at 2 − w, up to the naming.
+    specs = [(weighted(cell.first.corpus), cell) for cell in cells]
+    ngrams = {
+        (spec.name(weight=False), spec.w): cell for spec, cell in specs if spec and spec.kind == "ngram"
+    }
+    pairs += [
+        (cell, ngrams[name, 2 - w]) for (name, w), cell in ngrams.items() if w > 1 and (name, 2 - w) in ngrams
     ]
+    for forward, backward in pairs:
+        if forward.partner is backward.partner is None:
+            forward.partner, backward.partner, forward.leads = backward, forward, True
 
 
-def summarise(records: Iterable[Record]) -> Summary:
-    by_cell = defaultdict(list)
+def summarise(records: Iterable[Record], plans: Iterable[Plan] = ()) -> Summary:
+    by_cell: defaultdict[str, tuple[list[Record], list[Plan]]] = defaultdict(lambda: ([], []))
     for record in records:
-        by_cell[record.cell].append(record)
+        by_cell[record.cell][0].append(record)
+    for plan in plans:
+        by_cell[plan.blank.cell][1].append(plan)
+    cells = sorted(
+        (CellSummary(*own) for own in by_cell.values()), key=lambda cell: reading_order(cell.first)
+    )
     by_parser = defaultdict(list)
-    for runs in by_cell.values():
-        by_parser[digest(_parser_fields(runs[0]))].append(runs)
-    cells, parsers = [], []
-    for key, corpora in by_parser.items():
-        corpora.sort(key=lambda runs: reading_order(runs[0]))
-        family = sum(bool(runs[0].corpus_facts.symmetric) for runs in corpora)
-        own = _with_gaps([_summarise_cell(runs, max(family, 1)) for runs in corpora])
-        cells += own
-        parsers.append(ParserSummary(key, own))
-    cells.sort(key=lambda cell: reading_order(cell.first))
+    for cell in cells:
+        by_parser[digest(parser_fields(cell.first))].append(cell)
+    parsers = [ParserSummary(*pair) for pair in by_parser.items()]
+    for parser in parsers:
+        _pair([cell for cell in parser.cells if not cell.outdated])
+        family = max(len(parser.counted), 1)
+        for cell in parser.cells:
+            cell.family = family
     parsers.sort(
         key=lambda parser: (parser.first.plugin, parser.first.engine, parser.first.epochs, parser.key)
     )

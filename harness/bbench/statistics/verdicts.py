@@ -1,89 +1,178 @@
 """From many seeds' trees to one word: left, right, asymmetric, balanced or undecided."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from fractions import Fraction
+from dataclasses import dataclass, replace
+from itertools import compress
 from math import ceil, inf, log2, sqrt
 from typing import Literal
 
-from scipy.special import ndtri, stdtrit
+import numpy as np
+from scipy.special import ndtri, stdtr, stdtrit
 
-from bbench.statistics.significance import ALPHA, direction_p, draws_for, holm, mirror_p
-from bbench.trees.metrics import Shape, mean_shape
-from bbench.trees.tree import Tree
-from bbench.util.estimates import Estimate, estimate
+from bbench.statistics import betting, significance
+from bbench.statistics.betting import MARGIN
+from bbench.statistics.samples import INDICES, Floats, Sample, leans, surpluses
+from bbench.statistics.significance import ALPHA, Direction, draws_for, holm
+from bbench.util.estimates import Estimate, crossed_error, estimate
+from bbench.util.seeding import stream
 
-Verdict = Literal["left", "right", "asymmetric", "balanced", "undecided"]
+Side = Literal["left", "right"]
+Verdict = Literal[Side, "asymmetric", "balanced", "undecided"]
 FEWEST_SEEDS = 7  # with six, the smallest two-sided p-value is 2/64
-MARGINS = {"llp": 0.05, "signed_colless": 0.1}
-_POWER = 0.8
+_BLOCKS = 32  # of sentences, for the mirror test over them
+_SIDES: dict[int, Side] = {-1: "left", 1: "right"}
 
 
-def estimates(shapes: Sequence[Shape], names: Sequence[str] = Shape._fields) -> dict[str, Estimate]:
-    """Each metric over seeds. One that some seed lacks is left empty, not averaged over the rest."""
-    columns = {name: [getattr(shape, name) for shape in shapes] for name in names}
-    return {
-        name: estimate([] if any(value is None for value in values) else values)
-        for name, values in columns.items()
-    }
+@dataclass(frozen=True)
+class Design:
+    """How a cell's seeds came about, which decides the tests."""
+
+    sequential: bool = False  # their number depended on their results
+    sampled: bool = False  # the test sentences are a sample too, and nothing but they ensures fairness
+    deterministic: bool = False  # every seed gives the same trees
+    family: int = 1  # how many cells share Holm's correction
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """What the seeds of one cell show."""
+    """What the seeds of one cell show, whatever its failed and missing seeds would have given."""
 
+    design: Design
     seeds: int
-    metric: str  # what the direction test read: llp, or signed_colless where trees are not binary
-    lean: Estimate  # that metric minus its value under no bias
-    direction_p: float
-    mirror_p: float
+    lost: int
+    leans: dict[str, Estimate]  # by index; there is no LLP unless every tree is binary
+    metric: str = INDICES[0]  # the index that decided the direction test
+    side: Side = "left"
+    direction_p: float = 1.0
+    against: float = 1.0  # the other index's own p, if it points the other way
+    mirror_p: float = 1.0
+    within_margin: bool = False
+    possible: frozenset[str] = frozenset()  # the verdicts of bias that the lost seeds could make or break
+    too_few_sentences: bool = False  # the seeds alone would decide it
 
     @property
-    def side(self) -> Literal["left", "right"]:
-        return "right" if (self.lean.mean or 0) > 0 else "left"
-
-    @property
-    def within_margin(self) -> bool:
-        """Whether the 90% interval of the lean lies inside the margin."""
-        if self.seeds < FEWEST_SEEDS or self.lean.mean is None or self.lean.se is None:
-            return False
-        return bool(abs(self.lean.mean) + stdtrit(self.seeds - 1, 0.95) * self.lean.se < MARGINS[self.metric])
+    def opposed(self) -> bool:
+        return self.direction_p <= ALPHA and self.against <= ALPHA
 
     @property
     def verdict(self) -> Verdict:
-        if self.direction_p <= ALPHA:
+        if self.direction_p <= ALPHA and not self.opposed:
             return self.side
-        if self.mirror_p <= ALPHA:
+        if self.opposed or self.mirror_p <= ALPHA:
             return "asymmetric"
-        return "balanced" if self.within_margin else "undecided"
+        return "balanced" if self.within_margin and not self.possible else "undecided"
+
+    @property
+    def slight(self) -> bool:
+        return self.verdict == self.side and self.within_margin
+
+    @property
+    def means_inside(self) -> bool:
+        return all(abs(own.mean or 0) < MARGIN for own in self.leans.values())
+
+    @property
+    def settled(self) -> bool:
+        """Whether `--seeds auto` may stop: the lean is known, or more seeds would not help."""
+        if self.design.deterministic or self.lost >= self.seeds:
+            return True
+        if self.too_few_sentences and self.seeds >= 30:
+            return True
+        if self.direction_p > ALPHA:
+            return self.within_margin and self.verdict != "undecided"
+        contested = ALPHA < self.against <= 0.2
+        sized = self.within_margin or self.opposed or not self.means_inside
+        return self.direction_p <= ALPHA / self.design.family and sized and not contested
 
     @property
     def seeds_needed(self) -> int | None:
-        """Roughly how many seeds would show a lean or balance, if the mean and the spread held."""
-        if self.verdict != "undecided":
+        """Roughly how many seeds would show a lean or balance, if the means and the spreads held."""
+        if self.verdict != "undecided" or self.design.deterministic:
             return None
-        if self.lean.mean is None or self.lean.se is None:
+        if self.seeds < 2:
             return FEWEST_SEEDS
-        spread, lean = self.lean.se * sqrt(self.seeds), abs(self.lean.mean)
-        needs = [
-            ((ndtri(level) + ndtri(_POWER)) * spread / gap) ** 2 if gap > 0 else inf
-            for level, gap in ((1 - ALPHA / 2, lean), (0.95, MARGINS[self.metric] - lean))
-        ]
-        needed = max(ceil(min(needs)), FEWEST_SEEDS, self.seeds + 1)
+        indices = [(own.mean or 0, (own.se or 0) * sqrt(self.seeds)) for own in self.leans.values()]
+        z = ndtri(1 - ALPHA / 4) + ndtri(0.8)
+        lean = min((z * spread / mean) ** 2 if mean else inf for mean, spread in indices)
+        balance = max(betting.seeds_for_margin(*own) for own in indices)
+        needed = max(ceil(min(lean, balance, 1e6)), FEWEST_SEEDS, self.seeds + 1)
         return needed if needed <= 10 else 10 * ceil(needed / 10)
 
 
-def weigh(trees_by_seed: Sequence[Sequence[Tree]], family: int = 1) -> Evidence:
-    """Test one cell. `family` is how many cells will share Holm's correction with it."""
-    shapes = [shape for trees in trees_by_seed if (shape := mean_shape(trees))]
-    leans = [shape.llp - Fraction(1, 2) for shape in shapes if shape.llp is not None]
-    metric = "llp"
-    if len(leans) < len(shapes):
-        metric, leans = "signed_colless", [shape.signed_colless for shape in shapes]
-    draws = draws_for(ALPHA / family)
-    return Evidence(
-        len(leans), metric, estimate(leans), direction_p(leans, draws), mirror_p(trees_by_seed, draws)
+def _over_sentences(table: Floats, sign: int) -> tuple[float, bool]:
+    """For leans [seed, sentence, index]: the p of a lean to that side, and whether all lie in the margin."""
+    p, inside = 1.0, True
+    for own in np.moveaxis(table, 2, 0):
+        (se, freedom), mean = crossed_error(own), float(own.mean())
+        if mean * sign > 1e-12:
+            p = min(p, 2 * table.shape[2] * float(stdtr(freedom, -abs(mean) / max(se, 1e-300))))
+        inside &= bool(abs(mean) + stdtrit(freedom, 0.95) * se < MARGIN)
+    return max(p, 2.0 ** (1 - table.shape[1])), inside
+
+
+def _completed(
+    samples: Sequence[Sample | None], fill: float | None, used: slice, design: Design
+) -> tuple[Direction, bool]:
+    """The direction test and the margin's, with each lost seed leaning by `fill`, or else left out."""
+    kept = [own for own in samples if own or fill is not None]
+    x = np.array([leans(own.mean) if own else (fill, fill) for own in kept])[:, used]
+    draws = draws_for(ALPHA / design.family)
+    found = betting.direction(x) if design.sequential else significance.direction(x, draws)
+    if not design.sampled:
+        return found, betting.inside_margin(x)
+    like = next(filter(None, samples)).by_sentence
+    table = np.stack([own.by_sentence if own else np.full_like(like, fill) for own in kept])[..., used]
+    if design.deterministic:  # the sentences take the place of the seeds
+        table, found = table[:1], significance.direction(x := table[0], draws)
+        x = x[stream(0, "sentence order").permutation(len(x))]  # a file may be sorted
+    p, inside = _over_sentences(table, found.sign)
+    return found._replace(p=max(found.p, p)), inside and betting.inside_margin(x)
+
+
+def _mirror_p(samples: Sequence[Sample | None], design: Design) -> float:
+    present, draws = list(filter(None, samples)), draws_for(ALPHA / design.family)
+    if design.deterministic:
+        p = 0.0
+    elif design.sequential:
+        p = betting.mirror_p(surpluses(present), np.array([own is not None for own in samples]))
+    else:
+        unknown = (len(samples) - len(present)) * present[0].largest_surplus
+        p = significance.mirror_p(surpluses(present), draws, unknown)
+    return max(p, significance.mirror_p(surpluses(present, _BLOCKS), draws)) if design.sampled else p
+
+
+def weigh(samples: Sequence[Sample | None], design: Design) -> Evidence:
+    """Test one cell. `samples` has each planned seed in order, with None for a failed or missing one."""
+    present = list(filter(None, samples))
+    lost = len(samples) - len(present)
+    if not present:
+        return Evidence(
+            design, 0, lost, {}, possible=frozenset(_SIDES.values() if lost >= FEWEST_SEEDS else ())
+        )
+    used = slice(int(any(own.mean.llp is None for own in present)), 2)
+    columns = list(zip(*(leans(own.mean) for own in present), strict=True))
+    tests = [_completed(samples, fill, used, design) for fill in ((None, -1, 1) if lost else (None,))]
+    directions = [found for found, _ in tests]
+    observed = directions[0]
+    possible: set[str] = {_SIDES[found.sign] for found in directions if found.p <= ALPHA}
+    if lost and _mirror_p(present, design) <= ALPHA:
+        possible.add("asymmetric")
+    evidence = Evidence(
+        design,
+        len(present),
+        lost,
+        dict(zip(INDICES[used], map(estimate, columns[used]), strict=True)),
+        metric=INDICES[used][observed.column],
+        side=_SIDES[observed.sign],
+        direction_p=max(found.p if found.sign == observed.sign else 1.0 for found in directions),
+        against=min(found.against for found in directions),
+        mirror_p=_mirror_p(samples, design),
+        within_margin=all(inside for _, inside in tests),
+        possible=frozenset(possible if lost else ()),
     )
+    if design.sampled and evidence.verdict == "undecided":
+        short = design.deterministic or weigh(samples, replace(design, sampled=False)).verdict != "undecided"
+        return replace(evidence, too_few_sentences=short)
+    return evidence
 
 
 def fewest_seeds(family: int) -> int:
@@ -91,12 +180,26 @@ def fewest_seeds(family: int) -> int:
     return ceil(log2(2 * max(family, 1) / ALPHA))
 
 
+def testable(cell: Evidence) -> bool:
+    """Whether it joins Holm's family. One that could never reject would only weaken the others."""
+    return cell.design.deterministic or cell.seeds + cell.lost >= FEWEST_SEEDS
+
+
+def leaning(cells: Sequence[Evidence]) -> list[Evidence]:
+    """Those whose direction test rejects under Holm's correction."""
+    tested = list(filter(testable, cells))
+    return list(compress(tested, holm([cell.direction_p for cell in tested])))
+
+
 def overall(cells: Sequence[Evidence]) -> Verdict | Literal["mixed"]:
-    """One parser's verdict across its symmetric corpora, with Holm's correction."""
-    leaning = holm([cell.direction_p for cell in cells])
-    sides = {cell.side for cell, rejected in zip(cells, leaning, strict=True) if rejected}
+    """One parser's verdict across the corpora that can show its own lean."""
+    rejected = leaning(cells)
+    sides = {cell.side for cell in rejected if not cell.opposed}
+    if len(sides) > 1:
+        return "mixed"
     if sides:
-        return "mixed" if len(sides) > 1 else sides.pop()
-    if any(holm([cell.mirror_p for cell in cells])):
+        could_be_mixed = any(cell.possible - sides - {"asymmetric"} for cell in cells)
+        return "undecided" if could_be_mixed else sides.pop()
+    if rejected or any(holm([cell.mirror_p for cell in cells if testable(cell)])):
         return "asymmetric"
-    return "balanced" if cells and all(cell.within_margin for cell in cells) else "undecided"
+    return "balanced" if cells and all(cell.verdict == "balanced" for cell in cells) else "undecided"

@@ -5,6 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from math import fsum
 
+import numpy as np
+from numpy.typing import NDArray
+
 from bbench.trees.tree import Tree
 
 KINDS = ("sentence", "corpus")
@@ -17,7 +20,7 @@ class F1:
     corpus: float  # of all spans pooled
 
 
-def _f1(matched: float, spans: int) -> float:
+def _f1(matched: float, spans: float) -> float:
     return 2 * matched / spans if spans else 1.0
 
 
@@ -27,14 +30,14 @@ class Tally:
     def __init__(self) -> None:
         self.by_sentence = array("d")
         self._matched = array("d")
-        self._spans = 0
+        self._spans = array("d")
 
     def count(self, matched: float, predicted: int, gold: Tree) -> None:
         if gold.length >= 3:
             spans = predicted + len(gold.spans) - 1
             self.by_sentence.append(_f1(matched, spans))
             self._matched.append(matched)
-            self._spans += spans
+            self._spans.append(spans)
 
     def add(self, tree: Tree, gold: Tree) -> None:
         self.count(len(set(tree.spans[1:]).intersection(gold.spans)), len(tree.spans) - 1, gold)
@@ -42,7 +45,14 @@ class Tally:
     def f1(self) -> F1 | None:
         if not self.by_sentence:
             return None
-        return F1(fsum(self.by_sentence) / len(self.by_sentence), _f1(fsum(self._matched), self._spans))
+        return F1(fsum(self.by_sentence) / len(self.by_sentence), _f1(fsum(self._matched), fsum(self._spans)))
+
+    def shares(self) -> dict[str, NDArray[np.float64]]:
+        """For each kind of F1, one number a sentence: their mean is the F1, and their spread its error."""
+        matched, spans = np.array(self._matched), np.array(self._spans)
+        pooled = _f1(matched.sum(), spans.sum())
+        linearised = pooled + (2 * matched - pooled * spans) / (spans.mean() or 1)
+        return {"sentence": np.array(self.by_sentence), "corpus": linearised}
 
 
 def _chance(start: int, end: int, length: int) -> float:

@@ -3,8 +3,9 @@
 import os
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from difflib import SequenceMatcher
+from functools import partial
 from itertools import pairwise, zip_longest
 from math import fsum, nan, sqrt
 from pathlib import Path
@@ -18,8 +19,9 @@ from bbench.trees.f1 import F1, Baselines, Tally
 from bbench.trees.formats.parse import Parse, Punctuation
 from bbench.trees.formats.reader import Reader, TreeFormat
 from bbench.trees.metrics import METRICS, shape
+from bbench.trees.same_shape import SameShape
 from bbench.trees.tree import Tree
-from bbench.util.estimates import Estimate
+from bbench.util.estimates import Difference, Estimate, difference
 
 _BAND_STARTS = (3, 6, 11, 21, 41)
 
@@ -51,6 +53,9 @@ class Measurement:
     baselines: dict[str, F1] | None
     #: For each measured tree: its `length`, each metric (NaN for no LLP) and, with gold trees, its `f1`.
     values: dict[str, NDArray[np.float64]] = field(repr=False, compare=False)
+    f1_intervals: dict[str, tuple[float, float] | None] | None = None  # 95%, over sentences
+    excess: dict[str, Difference] | None = None  # F1 minus the same-shape baseline
+    lone_lengths: int | None = None  # sentences whose length no other has, which claim no excess
 
     def as_json(self) -> dict[str, Any]:
         def flat(fields: dict[str, Any]) -> dict[str, Any]:
@@ -139,7 +144,7 @@ def measure_stream(
     if punctuation not in get_args(Punctuation):
         raise unknown("treatment of punctuation", punctuation, get_args(Punctuation))
     rows = array("d")
-    tally, baselines = Tally(), Baselines()
+    tally, baselines, same_shape = Tally(), Baselines(), SameShape()
     read = too_long = 0
     for tree, reference in _pairs(source, gold, punctuation):
         read += 1
@@ -151,11 +156,12 @@ def measure_stream(
             if reference:
                 tally.add(tree, reference)
                 baselines.add(reference)
+                same_shape.add(tree, reference)
     names = ("length", *METRICS)
     values = dict(zip(names, np.array(rows).reshape(-1, len(names)).T, strict=True))
     if gold:
         values["f1"] = np.array(tally.by_sentence)
-    return Measurement(
+    measurement = Measurement(
         file=str(source.path) if isinstance(source, Reader) else None,
         format=source.format if isinstance(source, Reader) else None,
         gold_format=gold.format if gold else None,
@@ -169,6 +175,19 @@ def measure_stream(
         f1=tally.f1(),
         baselines=baselines.f1() or None,
         values=values,
+    )
+    if (habit := same_shape.habit()) is None:
+        return measurement
+    over_sentences = partial(difference, deterministic=True)
+    return replace(
+        measurement,
+        baselines=baselines.f1() | {"same-shape": habit.baseline},
+        f1_intervals={kind: over_sentences([own], (0, 1)).interval for kind, own in tally.shares().items()},
+        excess={
+            kind: over_sentences([own], (-1, 1), mean=getattr(habit.excess, kind))
+            for kind, own in habit.shares.items()
+        },
+        lone_lengths=habit.alone,
     )
 
 

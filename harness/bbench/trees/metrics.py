@@ -7,6 +7,7 @@ from math import gcd
 from typing import NamedTuple
 
 from bbench.trees.tree import Tree
+from bbench.util.estimates import exact_mean
 
 
 class Shape(NamedTuple):
@@ -65,9 +66,11 @@ def shape(tree: Tree) -> Shape | None:
 
 def mean_shape(trees: Iterable[Tree]) -> Shape | None:
     """Average over the trees that have a shape. There is an LLP only if all of them are binary."""
-    shapes = [measured for tree in trees if (measured := shape(tree))]
+    return mean_of([measured for tree in trees if (measured := shape(tree))])
+
+
+def mean_of(shapes: Sequence[Shape]) -> Shape | None:
     if len(shapes) <= 1:
         return shapes[0] if shapes else None
     llps, *others = zip(*shapes, strict=True)
-    llp = None if None in llps else Fraction(sum(llps), len(shapes))
-    return Shape(llp, *(Fraction(sum(values), len(shapes)) for values in others))
+    return Shape(None if None in llps else exact_mean(llps), *map(exact_mean, others))

@@ -3,7 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from math import lcm, sqrt
+from math import fsum, lcm, sqrt
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 
 @dataclass(frozen=True)
@@ -14,29 +17,70 @@ class Estimate:
     se: float | None
 
 
+def exact_mean(values: Sequence[Fraction | float]) -> Fraction:
+    ratios = [value.as_integer_ratio() for value in values]
+    common = lcm(*{under for _, under in ratios})  # adding Fractions one by one is slow
+    return Fraction(sum(over * (common // under) for over, under in ratios), common * len(ratios))
+
+
 def estimate(values: Sequence[Fraction | float]) -> Estimate:
-    n, ratios = len(values), [value.as_integer_ratio() for value in values]
-    if n == 0:
+    if (n := len(values)) == 0:
         return Estimate(None, None)
-    common = lcm(*(under for _, under in ratios))  # adding Fractions one by one is slow
-    mean = sum(over * (common // under) for over, under in ratios) / (common * n)
+    mean = float(exact_mean(values))
     squares = sum((float(value) - mean) ** 2 for value in values)
     return Estimate(mean, sqrt(squares / (n - 1) / n) if n > 1 else None)
 
 
 @dataclass(frozen=True)
 class Difference:
+    """A mean with its standard error and its 95% interval."""
+
     mean: float
     se: float | None
-    interval: tuple[float, float] | None  # 95%, by Student's t over seeds
+    interval: tuple[float, float] | None
 
 
-def difference(value: Estimate, seeds: int) -> Difference:
-    """From the estimate of differences that are paired by seed."""
+def crossed_error(values: NDArray[np.float64]) -> tuple[float, float]:
+    """The standard error of the mean of [seed, sentence], and its degrees of freedom.
+
+    Seeds and sentences are crossed random effects (Satterthwaite). An axis of length 1 is taken as fixed.
+    """
+    if 1 in values.shape:
+        return float(values.std(ddof=1)) / sqrt(values.size), values.size - 1
+    seeds, sentences = values.shape
+    rows, columns = values.mean(axis=1), values.mean(axis=0)
+    residual = (
+        np.square(values - rows[:, None] - columns + values.mean()).sum() / (seeds - 1) / (sentences - 1)
+    )
+    by_seed, by_sentence = max(sentences * rows.var(ddof=1), residual), seeds * columns.var(ddof=1)
+    variance = by_seed + max(by_sentence - residual, 0)
+    doubt = by_seed**2 / (seeds - 1) + (by_sentence > residual) * by_sentence**2 / (sentences - 1)
+    return sqrt(variance / values.size), float(variance**2 / doubt) if doubt else 1
+
+
+def difference(
+    values: ArrayLike, limits: tuple[float, float], *, deterministic: bool = False, mean: float | None = None
+) -> Difference:
+    """The mean of values [seed] or [seed, sentence], which lie within `limits`.
+
+    `deterministic` says that every seed gives the same values. `mean` replaces theirs by an exact one.
+    """
     from scipy.special import stdtrit
 
-    mean = value.mean or 0.0
-    if value.se is None:
+    table = np.array(values, dtype=np.float64)
+    table = table.reshape(len(table), -1)[: 1 if deterministic else None]
+    mean = fsum(table.flat) / table.size if mean is None else mean
+    if table.size == 1 or (len(table) == 1 and not deterministic):
         return Difference(mean, None, None)
-    reach = float(stdtrit(seeds - 1, 0.975)) * value.se
-    return Difference(mean, value.se, (mean - reach, mean + reach))
+    se, freedom = crossed_error(table)
+    reach = float(stdtrit(freedom, 0.975)) * se
+    low, high = mean - reach, mean + reach
+    agreeing = np.mean(np.abs(table - np.median(table)) < 1e-12)
+    if agreeing == 1 or (agreeing > 0.9 and table.shape[1] > 1):
+        # Their spread says little. Leave room for a share of other values that is too rare to have been seen.
+        unseen = 1 - 0.025 ** (1 / max(table.shape))
+        low, high = (
+            min(low, mean + unseen * (limits[0] - mean)),
+            max(high, mean + unseen * (limits[1] - mean)),
+        )
+    return Difference(mean, se if se > 1e-12 else 0.0, (low, high))

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
-Watch = Callable[[float, int], None]  # hears the share of the work that is done, and how many runs have ended
+Watch = Callable[[float, int, int], None]  # hears the share of the work done, the runs ended and their total
 
 
 class Listener:
@@ -24,5 +24,5 @@ class Listener:
     def planned(self, missing: int, done: int, noun: str, folder: Path) -> None:
         """Before any work begins."""
 
-    def progress(self, count: int, noun: str) -> AbstractContextManager[Watch]:
-        return nullcontext(lambda share, ended: None)
+    def progress(self, noun: str) -> AbstractContextManager[Watch]:
+        return nullcontext(lambda share, ended, count: None)

@@ -1,8 +1,10 @@
 """Numbers and users' text, as people read them."""
 
 import unicodedata
+from typing import TYPE_CHECKING
 
-from bbench.util.estimates import Difference, Estimate
+if TYPE_CHECKING:  # it loads NumPy, which `--help` does without
+    from bbench.util.estimates import Difference, Estimate
 
 
 def printable(content: str) -> str:
@@ -18,13 +20,14 @@ def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
-def mean_and_error(value: Estimate) -> str:
+def mean_and_error(value: "Estimate | Difference") -> str:
     if value.mean is None:
         return "n/a"
     return f"{value.mean:z.3f}" + ("" if value.se is None else f" ± {value.se:.3f}")
 
 
-def with_interval(value: Difference | None) -> str:
+def with_interval(value: "Difference | None", sign: str = "+") -> str:
     if value is None:
         return "n/a"
-    return f"{value.mean:+z.3f}" + (" [{:+z.3f}, {:+z.3f}]".format(*value.interval) if value.interval else "")
+    mean, *ends = (f"{number:{sign}z.3f}" for number in (value.mean, *(value.interval or ())))
+    return f"{mean} [{', '.join(ends)}]" if ends else mean

@@ -7,6 +7,12 @@ import typer
 from bbench.errors import UsageError
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")]
+Expect = Annotated[
+    Literal["balanced", "left", "right", "mixed", "asymmetric", "undecided"] | None,
+    typer.Option(
+        metavar="VERDICT", help="Exit with 3 unless it is every parser's overall verdict: balanced, ..."
+    ),
+]
 Device = Annotated[Literal["cpu", "cuda"], typer.Option(help="Where to compute.")]
 
 

@@ -18,13 +18,18 @@ _SHOWN = 40  # words of φ
 def write(
     spec: Spec,
     split: Annotated[Literal["train", "test"], typer.Option(help="Which sentences.")] = "train",
-    seed: Annotated[int, typer.Option(min=0, metavar="N", help="The run whose order to use.")] = 0,
+    seed: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="As that seed's run gets it: its order and naming.")
+    ] = None,
 ) -> None:
     """Print a corpus, one sentence a line."""
     from bbench.cli.terminal.console import warn
     from bbench.corpora.kinds import load_corpus
 
-    corpus = load_corpus(spec).shuffled(seed)
+    corpus = load_corpus(spec).shuffled(seed or 0)
+    if seed is not None and corpus.renamable:
+        corpus = corpus.named(seed)
+        warn(f"Seed {seed} names the words in its own way. Write both splits with --seed {seed}.")
     for note in corpus.notes:
         warn(note)
     sentences = corpus.train if split == "train" else corpus.test

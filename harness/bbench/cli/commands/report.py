@@ -26,6 +26,6 @@ def report(
 
         print(printable(str(write_trials_page(stored_trials(source), out or source, say))))
         return
-    summary = summarise(stored(source))
+    summary = summarise(*stored(source))
     folder = out or (source if source.is_dir() else source.with_name(f"{source.stem}-report"))
     print(printable(str(write_report(summary, folder, say))))

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from bbench.cli.commands import Device, JsonFlag, key_values
+from bbench.cli.commands import Device, Expect, JsonFlag, key_values
 from bbench.errors import UsageError
 
 DEFAULT_OUT = Path("results/local")
@@ -18,7 +18,7 @@ def run(
         Path | None, Argument(metavar="[EXPERIMENT.toml]", help="Flags override this file.")
     ] = None,
     preset: Annotated[
-        str | None, Option(metavar="quick|figures|paper", help="A built-in experiment.")
+        str | None, Option(metavar="quick|audit|figures|paper", help="A built-in experiment.")
     ] = None,
     plugin: Annotated[
         list[str] | None,
@@ -31,7 +31,17 @@ def run(
         list[str] | None,
         Option(metavar="SPEC", help="Such as ngram:L=20,M=8, palindrome:L=5,M=2 or mirror:FILE; repeatable."),
     ] = None,
-    seeds: Annotated[str | None, Option(metavar="N|A-B", help="30 is seeds 0 to 29; 3-3 is seed 3.")] = None,
+    seeds: Annotated[
+        str | None,
+        Option(
+            metavar="N|A-B|auto",
+            help="30 is seeds 0 to 29; 3-3 is seed 3. "
+            "auto adds seeds until a verdict, up to 200, or N with auto:N.",
+        ),
+    ] = None,
+    twin: Annotated[
+        bool, Option("--twin", help="Also run each corpus reversed, to tell its lean from the parser's.")
+    ] = False,
     epochs: Annotated[int | None, Option(metavar="N", help="The most epochs; 0 parses untrained.")] = None,
     settings: Annotated[
         list[str] | None,
@@ -63,6 +73,7 @@ def run(
     ] = None,
     out: Annotated[Path, Option(metavar="DIR", help="The results folder.")] = DEFAULT_OUT,
     dry_run: Annotated[bool, Option("--dry-run", help="List what would run, and for how long.")] = False,
+    expect: Expect = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Train parsers over many seeds, and say which way they lean.
@@ -71,7 +82,7 @@ def run(
     paper's: 30 seeds and 30 epochs. Repeating a command resumes it.
     """
     from bbench import api
-    from bbench.cli.commands.results import show_summary
+    from bbench.cli.commands.results import insist, show_summary
     from bbench.cli.terminal.console import say, warn
     from bbench.cli.terminal.dry_run import print_dry_run
     from bbench.cli.terminal.progress import Terminal
@@ -90,6 +101,7 @@ def run(
             epochs=epochs,
             options=key_values(settings or []),
             engine=engine,
+            twin=twin or None,
             experiment=file,
             preset=preset,
             device=device,
@@ -109,8 +121,9 @@ def run(
         print_dry_run(results.forecast, as_json)
         return
     say("")
-    show_summary(results._summary, as_json)
+    show_summary(results._summary, as_json, bool(expect))
     if part is not None:
         warn(f"That is shard {part} alone. Copy the shards into one folder, and run `bbench summary` on it.")
+    insist(results._summary, expect)
     if results.failed or results.unfinished:
         raise typer.Exit(1)

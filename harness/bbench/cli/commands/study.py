@@ -89,6 +89,8 @@ def study_of(
             raise UsageError(f"--layer takes whole numbers from 0, not {layer!r:.40}.")
     numbers = list(dict.fromkeys(map(int, split_values(layers))))
     chosen = validated(Experiment, {"seeds": seeds}, "setting").seeds
+    if not isinstance(chosen, range):
+        raise UsageError("--seeds auto is for `bbench run`. Give a count such as 3, or a range such as 0-2.")
     resources = Resources(device, jobs or min(Resources(device).workers, _MOST_JOBS))
     return Study(
         Splits.read(*files),

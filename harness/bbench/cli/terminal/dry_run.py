@@ -29,6 +29,10 @@ def print_dry_run(forecast: Forecast, as_json: bool) -> None:
     if wall or (missing and not unknown):
         amount = "At least" if unknown else "About"
         out.print(f"{amount} {duration(wall)} on this machine, with {counted(resources.workers, 'worker')}.")
+    if missing and forecast.open_ended:
+        out.print(
+            "That is the next step of --seeds auto. A lean takes about 10 seeds, and balance 35 to 100."
+        )
     if unknown and resources.device == "cpu":
         out.print("A cell marked ? gets an estimate once one of its seeds is done.")
     elif unknown:

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 from bbench.cli.terminal.console import out, text
 from bbench.cli.terminal.layout import print_trimmed, ruled
-from bbench.cli.terminal.scores import CONVENTIONS, PUNCTUATION, f1_table
+from bbench.cli.terminal.scores import CONVENTIONS, PUNCTUATION, f1_table, own_rows, same_shape_note
 from bbench.trees.formats.reader import READINGS
 from bbench.trees.measuring import Measurement
 from bbench.trees.metrics import METRICS
+from bbench.util.estimates import Difference
 from bbench.util.wording import counted, mean_and_error
 
 _HEADINGS = ("LLP", "Colless", "Signed", "Equal w.", "Rogers J")
@@ -38,9 +39,14 @@ def _print_one(measured: Measurement) -> None:
         words = "-".join(map(str, sorted({band.shortest, band.longest})))
         lengths.add_row(words, f"{band.trees:,}", *("n/a" if v is None else f"{v:z.3f}" for v in values))
     tables = [means, lengths]
-    if measured.f1 and measured.baselines:
-        own = ["these trees", f"{measured.f1.sentence:.3f}", f"{measured.f1.corpus:.3f}"]
-        tables.append(f1_table([own], measured.baselines))
+    if measured.f1 and measured.baselines and measured.f1_intervals:
+        f1 = {
+            kind: Difference(getattr(measured.f1, kind), None, own)
+            for kind, own in measured.f1_intervals.items()
+        }
+        baselines = dict(measured.baselines)
+        rows = own_rows(text("these trees"), f1, baselines.pop("same-shape"), measured.excess)
+        tables.append(f1_table(rows, baselines))
     for table in tables:
         print_trimmed(table)
         out.print()
@@ -55,4 +61,5 @@ def print_measurements(measurements: Sequence[Measurement]) -> None:
         style="dim",
     )
     if any(measured.f1 for measured in measurements):
-        out.print(CONVENTIONS, style="dim")
+        lone = max(measured.lone_lengths or 0 for measured in measurements)
+        out.print(f"{CONVENTIONS} Intervals are 95%, over sentences. {same_shape_note(lone)}", style="dim")

@@ -21,7 +21,7 @@ def duration(seconds: float) -> str:
 
 
 @contextmanager
-def _showing_progress(count: int, noun: str) -> Iterator[Watch]:
+def _showing_progress(noun: str) -> Iterator[Watch]:
     columns = (
         BarColumn(bar_width=24),
         TaskProgressColumn(),
@@ -29,11 +29,11 @@ def _showing_progress(count: int, noun: str) -> Iterator[Watch]:
         TextColumn("{task.description}", markup=False),
     )
     with Progress(*columns, console=err, transient=True, disable=not err.is_interactive) as bar:
-        task = bar.add_task(f"0/{count:,} {noun}", total=1)
+        task = bar.add_task("", total=1)
         printed = time.monotonic()
         first: tuple[float, float] | None = None  # the pace is measured from here, after start-up
 
-        def watch(share: float, ended: int) -> None:
+        def watch(share: float, ended: int, count: int) -> None:
             nonlocal first, printed
             now = time.monotonic()
             first = first or (now, share)

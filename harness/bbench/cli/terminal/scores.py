@@ -8,15 +8,32 @@ from rich.text import Text
 
 from bbench.cli.terminal.console import out
 from bbench.cli.terminal.layout import print_trimmed, ruled
+from bbench.report.phrases import SAME_SHAPE, SEEDS_ONLY
 from bbench.trees.f1 import F1
-from bbench.util.wording import counted, mean_and_error, with_interval
+from bbench.util.estimates import Difference
+from bbench.util.wording import counted, with_interval
 
 if TYPE_CHECKING:
     from bbench.results.records import GoldFacts
-    from bbench.statistics.summary import CellSummary
+    from bbench.statistics.cells import CellSummary
 
 PUNCTUATION = {"keep": "Punctuation is kept.", "drop": "Punctuation is dropped."}
 CONVENTIONS = "F1 is unlabelled, without single words, whole sentences or sentences of under 3 words."
+
+
+def same_shape_note(lone: int) -> str:
+    return SAME_SHAPE + f" No other sentence has the length of {lone:,}, which claim no excess." * bool(lone)
+
+
+def own_rows(
+    label: Text, f1: Mapping[str, Difference], same_shape: F1 | None, excess: Mapping[str, Difference] | None
+) -> list[list[Text | str]]:
+    """One parser's."""
+    rows: list[list[Text | str]] = [[label, *(with_interval(own, "") for own in f1.values())]]
+    if same_shape and excess:
+        rows.append(["  same shape", f"{same_shape.sentence:.3f}", f"{same_shape.corpus:.3f}"])
+        rows.append(["  excess", *map(with_interval, excess.values())])
+    return rows
 
 
 def f1_table(rows: Sequence[Sequence[Text | str]], baselines: Mapping[str, F1]) -> Table:
@@ -31,9 +48,15 @@ def f1_table(rows: Sequence[Sequence[Text | str]], baselines: Mapping[str, F1]) 
 
 def print_scores(cells: Sequence["CellSummary"], labels: Sequence[Text], gold: "GoldFacts") -> None:
     named = list(zip(labels, cells, strict=True))
-    rows = [[label, *map(mean_and_error, cell.f1.values())] for label, cell in named if cell.f1]
-    print_trimmed(f1_table(rows, gold.baselines))  # type: ignore[arg-type]
-    out.print(f"{CONVENTIONS} {PUNCTUATION[gold.punctuation]}\n", style="dim")
+    rows: list[list[Text | str]] = []
+    scored = [(label, cell.scores) for label, cell in named if cell.scores]
+    for label, scores in scored:
+        rows += own_rows(label, scores.f1, scores.same_shape, scores.excess)
+    print_trimmed(f1_table(rows, gold.baselines))
+    lone = max((scores.lone_lengths or 0 for _, scores in scored), default=0)
+    covered = all(scores.golds for _, scores in scored)
+    scope = f"Intervals are 95%, over seeds and sentences. {same_shape_note(lone)}" if covered else SEEDS_ONLY
+    out.print(f"{CONVENTIONS} {PUNCTUATION[gold.punctuation]} {scope}\n", style="dim")
     gaps = ruled("Reversal gap", "Seeds", "By sentence", "By corpus")
     for label, cell in named:
         if cell.gap:
@@ -43,7 +66,7 @@ def print_scores(cells: Sequence["CellSummary"], labels: Sequence[Text], gold: "
     if gaps.row_count:
         print_trimmed(gaps)
         out.print(
-            "The gap is F1 here minus F1 on the reversed twin, with a 95% interval over paired seeds.\n",
+            "The gap is F1 here minus F1 on the reversed twin, paired by seed and by sentence.\n",
             style="dim",
         )
     if not gold.reversed and (alone := len(cells) - gaps.row_count):

@@ -10,23 +10,26 @@ from rich.text import Text
 from bbench.cli.terminal.console import out, text
 from bbench.cli.terminal.layout import print_trimmed, ruled
 from bbench.cli.terminal.scores import print_scores
-from bbench.report.phrases import tie_count, verdict_words
+from bbench.report import phrases
+from bbench.report.phrases import INDEX_NAMES, tie_count, verdict_words
 from bbench.results.records import Record
-from bbench.statistics.summary import CellSummary, Summary
-from bbench.statistics.verdicts import FEWEST_SEEDS, Evidence
+from bbench.statistics.cells import CellSummary, Twin
+from bbench.statistics.summary import ParserSummary, Summary
+from bbench.statistics.verdicts import Evidence
 from bbench.util.wording import counted, mean_and_error, with_interval
 
 _GAUGE_HALF = 5
 _STYLES = {"left": "cyan", "right": "magenta", "mixed": "red", "asymmetric": "yellow", "balanced": "green"}
 
 
-def gauge(evidence: Evidence) -> Text:
+def gauge(cell: CellSummary) -> Text:
     """From fully left to fully right: the mean, one standard error around it, and the no-bias line."""
-    if evidence.lean.mean is None:
+    evidence = cell.evidence
+    lean = evidence.leans.get(evidence.metric if evidence.verdict == evidence.side else cell.shown)
+    if lean is None or lean.mean is None:
         return Text()
-    scale = _GAUGE_HALF * (2 if evidence.metric == "llp" else 1)
-    mean, error = evidence.lean.mean, evidence.lean.se or 0
-    low, at, high = (round(value * scale) for value in (mean - error, mean, mean + error))
+    mean, error = lean.mean, lean.se or 0
+    low, at, high = (round(value * _GAUGE_HALF) for value in (mean - error, mean, mean + error))
     marks = Text()
     for place in range(-_GAUGE_HALF, _GAUGE_HALF + 1):
         mark = "●" if place == at else "|" if place == 0 else "─" if low <= place <= high else "·"
@@ -34,8 +37,12 @@ def gauge(evidence: Evidence) -> Text:
     return marks
 
 
-def _verdict(verdict: str) -> Text:
-    return Text(verdict_words(verdict), f"bold {_STYLES.get(verdict, '')}")
+def _verdict(judged: Evidence | ParserSummary) -> Text:
+    return Text(verdict_words(judged), f"bold {_STYLES.get(judged.verdict, '')}")
+
+
+def _seeds(evidence: Evidence) -> str:
+    return f"{evidence.seeds}/{evidence.seeds + evidence.lost}" if evidence.lost else str(evidence.seeds)
 
 
 def _settings(record: Record, ambiguous: bool) -> str:
@@ -46,31 +53,22 @@ def _settings(record: Record, ambiguous: bool) -> str:
 
 
 def _remarks(cell: CellSummary) -> Iterator[Text]:
-    evidence = cell.evidence
     if cell.commonest:
         tree, count = cell.commonest
         yield Text(f"Most frequent tree ({count:,} of {counted(cell.seeds, 'seed')}):", "dim")
         yield text(tree.brackets(cell.first.corpus_facts.example_words))
-    if cell.trained:
-        before, change = cell.origins.untrained[evidence.metric], cell.origins.change[evidence.metric]
-        name = "LLP" if evidence.metric == "llp" else "signed Colless"
-        yield Text(f"Untrained {name} {mean_and_error(before)}; training adds {with_interval(change)}.")
+    if cell.trained and cell.shapes:
+        before, change = cell.origins.untrained[cell.shown], cell.origins.change[cell.shown]
+        yield Text(
+            f"Untrained {INDEX_NAMES[cell.shown]} {mean_and_error(before)} "
+            f"({verdict_words(cell.untrained_evidence)}); training adds {with_interval(change)}."
+        )
     if (ties := cell.origins.ties) and ties.tied:
         yield Text(
             f"{tie_count(ties)} splits were exact ties, which the decoder's own rule settled.", "yellow"
         )
-    if cell.one_outcome:
-        yield Text("Every seed gave the same trees, so the verdict rests on one outcome.")
-    if evidence.metric != "llp":
-        signed = mean_and_error(cell.metrics["signed_colless"])
-        yield Text(f"Not every tree is binary, so the test reads signed Colless: {signed}.")
-    if evidence.verdict == "asymmetric":
-        lean = "There is no lean" if evidence.within_margin else "Whether it leans is undecided"
-        yield Text(f"Some trees are more frequent than their mirror images. {lean}.")
-    if cell.seeds and evidence.seeds_needed == FEWEST_SEEDS:
-        yield Text(f"A verdict takes at least {FEWEST_SEEDS} seeds.")
-    elif cell.seeds and evidence.seeds_needed:
-        yield Text(f"About {evidence.seeds_needed:,} seeds should decide it.")
+    yield from map(Text, phrases.remarks(cell))
+    yield from (Text(warning, "yellow") for warning in phrases.warnings(cell))
     if cell.left_out:
         yield Text(f"Left out: {counted(cell.left_out, 'test sentence')} of under 3 words, with no shape.")
     if cell.first.notes:
@@ -83,6 +81,23 @@ def _remarks(cell: CellSummary) -> Iterator[Text]:
         )
 
 
+def _print_twins(twins: Sequence[tuple[Text, Twin]]) -> None:
+    """Each takes two lines, since two intervals and a name do not fit in one."""
+    if not twins:
+        return
+    table = ruled("With its reverse", "Seeds", "Part", "Signed Colless [95%]", "Verdict")
+    table.columns[1].justify = "right"
+    for label, twin in twins:
+        seeds = "all" if twin.evidence.design.deterministic else _seeds(twin.evidence)
+        table.add_row(label, seeds, "parser", with_interval(twin.parser), _verdict(twin.evidence))
+        table.add_row("", "", "corpus", with_interval(twin.corpus))
+    print_trimmed(table)
+    for label, twin in twins:
+        if said := " ".join(phrases.explanations(twin.evidence)):
+            out.print(label + Text(f": {said}"))
+    out.print()
+
+
 def _print_corpus(cells: Sequence[CellSummary], versions: int) -> None:
     first = cells[0].first
     facts = first.corpus_facts
@@ -90,11 +105,19 @@ def _print_corpus(cells: Sequence[CellSummary], versions: int) -> None:
     out.print(text(first.corpus, "bold") + Text(f" · {training} · {first.engine} engine"))
     if versions > 1:
         changed = f"Its files differed between runs. This is content {first.provenance.corpus_hash[:8]}"
-        out.print(text(f"{changed}, one of {versions}, used on {first.provenance.finished_at}.", "yellow"))
-    if not facts.symmetric:
-        standing = "may not be" if facts.symmetric is None else "is not"
-        consequence = "A lean here may come from the data, so it is left out of the overall verdict."
-        out.print(text(f"This corpus {standing} symmetric: {facts.reason}. {consequence}", "yellow"))
+        out.print(
+            text(
+                f"{changed}, one of {versions}, used on {first.provenance.finished_at or 'no run'}.", "yellow"
+            )
+        )
+    if unfair := max(map(phrases.unfairness, cells)):
+        twinned = all(cell.partner for cell in cells)
+        consequence = (
+            "so only the parser's part counts" if twinned else "so it is left out of the overall verdict"
+        )
+        out.print(
+            text(f"{unfair}, {consequence}." + " --twin tells the two apart." * (not twinned), "yellow")
+        )
     for note in facts.notes:
         out.print(text(note, "yellow"))
 
@@ -111,9 +134,9 @@ def _print_corpus(cells: Sequence[CellSummary], versions: int) -> None:
         numbers[name] += 1
         label = text(f"{name} #{numbers[name]}" if repeats[name] > 1 else name)
         labels.append(label)
-        seeds = f"{cell.seeds}/{cell.seeds + len(cell.errors)}" if cell.errors else str(cell.seeds)
+        seeds = f"{cell.seeds}/{len(cell.planned)}" if cell.seeds < len(cell.planned) else str(cell.seeds)
         means = (mean_and_error(cell.metrics[metric]) for metric in ("llp", "colless"))
-        table.add_row(label, seeds, *means, gauge(cell.evidence), _verdict(cell.evidence.verdict))
+        table.add_row(label, seeds, *means, gauge(cell), _verdict(cell.evidence))
         remarks = ([text(f"With {settings}.")] if settings else []) + list(_remarks(cell))
         details.add_row(label, Text("\n").join(remarks))
     out.print()
@@ -121,12 +144,13 @@ def _print_corpus(cells: Sequence[CellSummary], versions: int) -> None:
     out.print()
     print_trimmed(details)
     out.print()
+    _print_twins([(label, cell.twin) for label, cell in zip(labels, cells, strict=True) if cell.twin])
     if facts.gold:
         print_scores(cells, labels, facts.gold)
 
 
 def _print_overall(summary: Summary) -> None:
-    out.print(Text("Overall, across symmetric corpora, with Holm's correction", "bold"))
+    out.print(Text("Overall, across symmetric corpora and twins, with Holm's correction", "bold"))
     table = Table.grid(Column(overflow="fold"), Column(no_wrap=True), Column(overflow="fold"), padding=(0, 2))
     names = [
         (own.first.plugin, own.first.epochs, own.first.engine, _settings(own.first, False))
@@ -141,13 +165,15 @@ def _print_overall(summary: Summary) -> None:
             first.engine,
             _settings(first, names.count(name) > 1),
         ]
-        details = "; ".join([", ".join(filter(None, basis)), *parser.caveats])
-        table.add_row(text(first.plugin), _verdict(parser.verdict), text(details))
+        details = "; ".join([", ".join(filter(None, basis)), *phrases.parser_caveats(parser)])
+        table.add_row(text(first.plugin), _verdict(parser), text(details))
     print_trimmed(table)
     out.print()
 
 
-def print_summary(summary: Summary) -> None:
+def print_summary(summary: Summary, overall: bool = False) -> None:
+    """The overall verdicts are printed if asked for, and wherever they add to the cells'."""
+
     def section(cell: CellSummary) -> tuple[str, str, int, str]:
         return cell.first.corpus, cell.first.provenance.corpus_hash, cell.first.epochs, cell.first.engine
 
@@ -155,9 +181,11 @@ def print_summary(summary: Summary) -> None:
     versions = Counter(spec for spec, _ in contents)
     for (spec, *_), cells in groupby(summary.cells, section):
         _print_corpus(list(cells), versions[spec])
-    if len(summary.cells) > len(summary.parsers) and any(parser.tested for parser in summary.parsers):
+    if overall or (len(summary.cells) > len(summary.parsers) and any(own.tested for own in summary.parsers)):
         _print_overall(summary)
     out.print("LLP runs from 0 (fully left-branching) to 1 (fully right); no bias gives 0.5.", style="dim")
     out.print("Colless runs from 0 (even) to 1 (lopsided). ± is one standard error over seeds.", style="dim")
     if any(cell.trained for cell in summary.cells):
         out.print("What training adds is paired by seed, with its 95% interval.", style="dim")
+    if any(cell.twin for cell in summary.cells):
+        out.print(phrases.TWIN, style="dim")

@@ -52,7 +52,7 @@ def train_native(
         Run(seed, options, cell.epochs, batch.device, lambda share: progress(epoch + share))
         for _, seed in batch.runs
     ]
-    hooks = Hooks(plugin, [own.corpus for own, _ in batch.runs], runs)
+    hooks = Hooks(plugin, [own.corpus_for(seed) for own, seed in batch.runs], runs)
 
     def parse(model: Any) -> list[Any]:
         trees = hooks.parse(model)
@@ -67,6 +67,7 @@ def train_native(
         trees = parse(checkpoint.model)
         for recorder, untrained in zip(recorders, trees, strict=True):
             recorder.begin(untrained)
+            recorder.deterministic = plugin.frozen and not hooks.chance
 
         while training := [recorder for recorder in recorders if recorder.open]:
             following = next(checkpoints, None) if cell.epochs else None

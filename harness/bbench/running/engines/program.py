@@ -53,7 +53,7 @@ def _text(output: bytes, errors: str = "strict") -> str:
 
 def _attempt(program: Program, recorder: Recorder, epochs: int) -> tuple[list[float], list[Tree]]:
     """Train a new model for so many epochs, and parse with it."""
-    manifest, corpus = program.manifest, recorder.cell.corpus.shuffled(recorder.seed)
+    manifest, corpus = program.manifest, recorder.cell.corpus_for(recorder.seed).shuffled(recorder.seed)
     spelled = spellings(corpus.vocabulary)
     train, test = ([[spelled[i] for i in s.ids] for s in part] for part in (corpus.train, corpus.test))
     with TemporaryDirectory(prefix="bbench-") as name:
@@ -85,6 +85,7 @@ def train_program(program: Program, recorder: Recorder) -> list[Tree]:
     clock = _children_seconds()
     _, trees = _attempt(program, recorder, 0)
     recorder.begin(trees)
+    recorder.deterministic = not program.manifest.train and "seed" not in placeholders(program.manifest.parse)
     if program.manifest.train and recorder.cell.epochs:
         losses, trees = _attempt(program, recorder, recorder.cell.epochs)
         if not losses:

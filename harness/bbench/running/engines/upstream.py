@@ -13,7 +13,7 @@ def train_upstream(
     runtime: Runtime, batch: Batch, recorder: Recorder, progress: Callable[[float], None]
 ) -> None:
     cell = batch.cell
-    corpus = cell.corpus.shuffled(recorder.seed)
+    corpus = cell.corpus_for(recorder.seed).shuffled(recorder.seed)
     job = {
         "seed": recorder.seed,
         "epochs": cell.epochs,

@@ -1,0 +1,136 @@
+"""Which runs of an experiment are due next. With `--seeds auto`, that depends on those that have ended."""
+
+from collections.abc import Sequence
+
+from bbench.errors import UsageError
+from bbench.results.records import Plan, Record, repeats_itself
+from bbench.results.store import Store
+from bbench.running.experiment import FIRST_LOOK, Auto
+from bbench.running.plan import Cell
+from bbench.running.recorder import blank
+from bbench.running.schedule import Standing, shard
+from bbench.statistics.cells import CellSummary
+from bbench.statistics.summary import summarise
+
+
+def next_look(seeds: int) -> int:
+    """About a sixth more. It ignores --jobs, so that a cell gets the same seeds on every machine."""
+    return seeds + 2 * max(1, seeds // 12)
+
+
+class _Entry:
+    """One cell's part of the agenda."""
+
+    def __init__(self, cell: Cell, seeds: range | Auto, store: Store) -> None:
+        self.cell, self.blank = cell, blank(cell)
+        stored, plans = (
+            store.cell_records(cell.plugin, cell.id),
+            store.plans(store.folder(cell.plugin, cell.id)),
+        )
+        self.sequential = isinstance(seeds, Auto) or any(plan.sequential for plan in plans)
+        if isinstance(seeds, Auto):  # it goes on from wherever the folder is
+            begun = set(stored).union(*(range(*plan.seeds) for plan in plans))
+            reached = next(seed for seed in range(len(begun) + 1) if seed not in begun)
+            seeds = range(min(max(reached, FIRST_LOOK), seeds.most))
+        self.seeds = seeds
+        self.share: Sequence[int] | None = None  # of the seeds, in this shard
+        self.failed_before = {seed for seed, record in stored.items() if record.status == "failed"}
+        self.records = {seed: record for seed, record in stored.items() if record.status == "ok"}
+        self.underway: set[int] = set()
+
+    @property
+    def ended(self) -> list[Record]:
+        return [self.records[seed] for seed in self.seeds if seed in self.records]
+
+    @property
+    def missing(self) -> list[int]:
+        if self.cell.may_repeat and repeats_itself(self.ended):
+            return []
+        return [
+            seed for seed in (self.seeds if self.share is None else self.share) if seed not in self.records
+        ]
+
+    @property
+    def plan(self) -> Plan:
+        gold, seeds = self.cell.corpus.gold, self.seeds
+        return Plan(
+            seeds=(seeds.start, seeds.stop, seeds.step),
+            sequential=self.sequential,
+            blank=self.blank,
+            gold=[list(tree.spans) for tree in gold.trees] if gold else None,
+        )
+
+    def standing(self, seeds: list[int]) -> Standing:
+        return Standing(self.cell, self.ended, seeds, len(self.failed_before.intersection(seeds)))
+
+
+class Agenda:
+    def __init__(self, cells: Sequence[Cell], seeds: range | Auto, store: Store, part: str) -> None:
+        self._entries = {cell.id: _Entry(cell, seeds, store) for cell in cells}
+        self._most = seeds.most if isinstance(seeds, Auto) else 0
+        self._settled: set[str] = set()
+        if isinstance(seeds, range):
+            for entry, share in zip(self._entries.values(), shard(cells, seeds, part), strict=True):
+                entry.share = share
+        elif shard(cells[:1], range(2), part) != [[0, 1]]:
+            raise UsageError(
+                "--seeds auto takes each cell's seeds in order, so it has no shards. Give a number."
+            )
+        self._extend()
+
+    @property
+    def records(self) -> list[Record]:
+        return [record for entry in self._entries.values() for record in entry.ended]
+
+    @property
+    def plans(self) -> list[Plan]:
+        return [entry.plan for entry in self._entries.values()]
+
+    @property
+    def standings(self) -> list[Standing]:
+        return [entry.standing(entry.missing) for entry in self._entries.values()]
+
+    def _ready(self) -> list[_Entry]:
+        """Those that have done what they had to, and may need more seeds."""
+        entries = (entry for key, entry in self._entries.items() if key not in self._settled)
+        return [entry for entry in entries if self._most and not entry.underway and not entry.missing]
+
+    def _extend(self) -> list[_Entry]:
+        """Look at each cell that is ready, together with its twin, and give more seeds to the undecided."""
+        grown: list[_Entry] = []
+        while ready := {entry.cell.id: entry for entry in self._ready()}:
+            pairs: list[set[CellSummary]] = []
+            for cell in summarise(self.records, self.plans).cells:
+                pair = {cell, cell.partner or cell}
+                if all(own.first.cell in ready for own in pair) and pair not in pairs:
+                    pairs.append(pair)
+            if not pairs:
+                break
+            for pair in pairs:
+                entries = [ready[cell.first.cell] for cell in pair]
+                fewest, most = (own(len(entry.seeds) for entry in entries) for own in (min, max))
+                if fewest == most and (most >= self._most or all(cell.settled for cell in pair)):
+                    self._settled |= {entry.cell.id for entry in entries}
+                    continue
+                for entry in entries:
+                    entry.seeds = range(most if fewest < most else min(next_look(most), self._most))
+                grown += entries
+        return grown
+
+    def due(self) -> list[Standing]:
+        """Hand out the runs that can begin now."""
+        standings = []
+        for entry in self._entries.values():
+            if not entry.underway and (seeds := entry.missing):
+                if entry.cell.may_repeat and (unproven := 2 - len(entry.ended)) > 0:
+                    seeds = seeds[:unproven]  # the rest may only repeat them
+                entry.underway = set(seeds)
+                standings.append(entry.standing(seeds))
+        return standings
+
+    def enter(self, record: Record) -> list[Plan] | None:
+        """None while its cell has other runs underway. Otherwise, the plans that have grown."""
+        entry = self._entries[record.cell]
+        entry.records[record.seed] = record
+        entry.underway.discard(record.seed)
+        return None if entry.underway else [own.plan for own in self._extend()]

@@ -1,0 +1,67 @@
+"""Tests that stay valid however often one looks. They take the seeds in order.
+
+Each bets on every seed in turn, from a wealth of 1, at odds that are fair or worse if its hypothesis is true.
+The chance that the wealth ever reaches 1/p is then at most p (Ville's inequality).
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bbench.statistics.samples import Floats
+from bbench.statistics.significance import Direction
+
+MARGIN = 0.1  # of a lean: LLP 0.5 ± 0.05, and signed Colless ±0.1
+_BOLDNESS = 2.0 ** np.arange(6)
+#: Shares of the largest stake that cannot ruin, and the part of the wealth that bets each. The best stake is
+#: the largest while the seeds' spread is under 0.3, and a tenth of it when they are all −1 or 1.
+_STAKES, _PARTS = np.array([0.95, 0.6, 0.3, 0.1]), np.array([0.55, 0.25, 0.13, 0.07])
+
+
+def _grown(logs: Floats) -> Floats:
+    return np.exp(np.minimum(np.cumsum(logs, axis=0), 600))
+
+
+def _wealth(x: Floats) -> Floats:
+    """After each seed, from betting that x [seed, ...] is positive. 1 + tanh has mean 1 if x is symmetric."""
+    return _grown(np.log(2) - np.logaddexp(0, -2 * _BOLDNESS * x[..., None])).mean(axis=-1)
+
+
+def _p(wealth: float) -> float:
+    return 1 / max(float(wealth), 1)
+
+
+def direction(leans: Floats) -> Direction:
+    """Test that leans [seed, index] centre on zero. Each side has half the wealth."""
+    wealth = _wealth(np.stack([-leans, leans], axis=1)) / 2  # [seed, side, index]
+    total = wealth.mean(axis=2)
+    seed, side = np.unravel_index(total.argmax(), total.shape)
+    index = int(wealth[seed, side].argmax())
+    against = _p(wealth[-1, 1 - side, 1 - index]) if leans.shape[1] > 1 else 1.0
+    return Direction(_p(total.max()), index, 2 * int(side) - 1, against)
+
+
+def mirror_p(d: Floats, present: NDArray[np.bool_]) -> float:
+    """Bet that each seed's surplus points the way of those before it. A seed that is not present loses."""
+    before = np.cumsum(d, axis=0) - d
+    norms = np.linalg.norm(d, axis=1) * np.linalg.norm(before, axis=1)
+    cosines = np.full(len(present), -1.0)
+    cosines[present] = np.einsum("ij,ij->i", d, before) / np.maximum(norms, 1e-300)
+    return _p(_wealth(cosines).max())
+
+
+def inside_margin(leans: Floats) -> bool:
+    """Whether, for each index of leans [seed, index], a mean at or past either margin is rejected at 5%.
+
+    It assumes only that they lie between −1 and 1, so it allows for a mode that no seed has met yet
+    (Waudby-Smith and Ramdas).
+    """
+    both = np.concatenate([leans, -leans], axis=1)
+    wealth = _grown(np.log1p(_STAKES / (1 - MARGIN) * (MARGIN - both[..., None]))) @ _PARTS
+    return bool((wealth.max(axis=0) >= 20).all() and (both.mean(axis=0) < MARGIN).all())
+
+
+def seeds_for_margin(mean: float, spread: float) -> float:
+    """Roughly how many `inside_margin` takes."""
+    gap, stakes = MARGIN - abs(mean), _STAKES / (1 - MARGIN)
+    growth = float((stakes * gap - stakes**2 * (spread**2 + gap**2) / 2).max())
+    return float(np.log(40)) / growth if gap > 0 and growth > 0 else np.inf

@@ -1,0 +1,327 @@
+"""One cell's runs and plans, and what they show. Each part is worked out when it is first asked for."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
+
+from bbench.corpora.kinds import is_renamed
+from bbench.results.records import MAX_SEEDS, Naming, Plan, Record, repeats_itself, trees_of
+from bbench.statistics.origins import Origins, loss_rose, trace
+from bbench.statistics.samples import Sample, estimates, sample
+from bbench.statistics.scores import Gap, Scores
+from bbench.statistics.verdicts import Design, Evidence, weigh
+from bbench.trees.formats.parse import written
+from bbench.trees.metrics import Shape
+from bbench.trees.tree import Span, Tree
+from bbench.util.estimates import Difference, Estimate, difference, exact_mean
+
+OUTDATED = (
+    "These runs are not used for a verdict. All their seeds had one naming of the words, so one accident may "
+    "be counted many times. Repeat the command to run them again, each with its own."
+)
+
+
+def _has_shape(spans: Sequence[Span]) -> bool:
+    return any(end > 2 for _, end in spans)
+
+
+def parser_fields(record: Record) -> dict[str, Any]:
+    """What makes a parser the same parser from one corpus to the next."""
+    return {
+        "plugin": record.plugin,
+        "engine": record.engine,
+        "epochs": record.epochs,
+        "options": record.options,
+        "code_hash": record.provenance.code_hash,
+    }
+
+
+@dataclass(frozen=True)
+class Twin:
+    """A lean in signed Colless, split by running a corpus and its reverse with the same seeds."""
+
+    evidence: Evidence  # on the parser's part
+    parser: Difference | None  # half the sum of the two leans
+    corpus: Difference | None  # half their difference
+
+    def as_json(self) -> dict[str, Any]:
+        parts = {"parser": self.parser and asdict(self.parser), "corpus": self.corpus and asdict(self.corpus)}
+        return {
+            "seeds": self.evidence.seeds,
+            "lost": self.evidence.lost,
+            **_tests_json(self.evidence),
+            **parts,
+        }
+
+
+def _tests_json(evidence: Evidence) -> dict[str, Any]:
+    return {
+        "verdict": evidence.verdict,
+        "slight": evidence.slight,
+        "direction_metric": evidence.metric,
+        "direction_p": evidence.direction_p,
+        "mirror_p": evidence.mirror_p,
+    }
+
+
+class CellSummary:
+    def __init__(self, records: Sequence[Record], plans: Sequence[Plan]) -> None:
+        self.records, self.plans = sorted(records, key=lambda record: record.seed), plans
+        self.runs = [record for record in self.records if record.status == "ok"]
+        self.errors = {
+            record.seed: record.error or "" for record in self.records if record.status == "failed"
+        }
+        self._accounts = [*(plan.blank for plan in plans), *self.runs, *self.records]
+        self.first = (self.runs or self.records or self._accounts)[0]  # for what all its runs share
+        # `summarise` sets these three, which depend on the parser's other cells.
+        self.family = 1
+        self.partner: CellSummary | None = None  # the cell of the reversed corpus
+        self.leads = False  # whether it is the one of the two that counts toward the overall verdict
+
+    @property
+    def seeds(self) -> int:
+        return len(self.runs)
+
+    @cached_property
+    def planned(self) -> list[int]:
+        """With no plan, as in a folder of the first release, a gap among the seeds counts as missing."""
+        stored = [record.seed for record in self.records]
+        if self.design.deterministic:
+            return stored
+        ranges = [range(*plan.seeds) for plan in self.plans] or [range(stored[0], stored[-1] + 1)[:MAX_SEEDS]]
+        return sorted(set(stored).union(*ranges))
+
+    @property
+    def missing(self) -> int:
+        return len(self.planned) - len(self.records)
+
+    @cached_property
+    def naming(self) -> Naming | Literal["outdated"]:
+        """The first release gave all seeds one naming. Its own parsers ignore names, and others may not."""
+        if stated := next((own.naming for own in self._accounts if own.naming), None):
+            return stated
+        if self.first.provenance.versions.get("plugin", "").startswith("bbench "):
+            return "immaterial"
+        return "outdated" if is_renamed(self.first.corpus) else "fixed"
+
+    @property
+    def fair(self) -> bool:
+        """Whether a lean on this corpus alone is the parser's own."""
+        return bool(self.first.corpus_facts.symmetric) and self.naming in ("own", "immaterial")
+
+    @property
+    def reverses(self) -> set[str]:
+        """The hashes of the corpora that this one was run as the twin of."""
+        gold = self.first.corpus_facts.gold
+        hashes = [own.corpus_facts.reverse_of for own in self._accounts]
+        return set(filter(None, [*hashes, gold.twin_hash if gold and gold.reversed else None]))
+
+    @cached_property
+    def design(self) -> Design:
+        sampled = not self.fair and sum(_has_shape(spans) for spans in self.first.trees or ()) > 1
+        sequential = any(plan.sequential for plan in self.plans)
+        return Design(
+            sequential, sampled, sampled and not self.errors and repeats_itself(self.runs), self.family
+        )
+
+    @cached_property
+    def samples(self) -> dict[int, Sample]:
+        return {run.seed: own for run in self.runs if (own := sample(trees_of(run.trees)))}
+
+    @cached_property
+    def untrained_samples(self) -> dict[int, Sample]:
+        """A run that failed later may have its untrained trees."""
+        samples = {
+            run.seed: self.samples.get(run.seed)
+            if run.trees == run.untrained_trees
+            else sample(trees_of(run.untrained_trees))
+            for run in self.records
+        }
+        return {seed: own for seed, own in samples.items() if own}
+
+    def _weighed(self, samples: Mapping[int, Sample]) -> Evidence:
+        if self.runs and not samples:  # no test sentence has a shape
+            return Evidence(self.design, 0, 0, {})
+        found = weigh([samples.get(seed) for seed in self.planned], self.design)
+        return Evidence(found.design, found.seeds, found.lost, found.leans) if self.outdated else found
+
+    @property
+    def outdated(self) -> bool:
+        return self.naming == "outdated"
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        return self._weighed(self.samples)
+
+    @cached_property
+    def untrained_evidence(self) -> Evidence:
+        same = all(run.trees == run.untrained_trees for run in self.records)
+        return self.evidence if same else self._weighed(self.untrained_samples)
+
+    @cached_property
+    def twin(self) -> Twin | None:
+        """Only the forward cell has it, or both where neither corpus was made as the other's reverse."""
+        other = self.partner
+        if other is None or (not self.leads and other.first.provenance.corpus_hash in self.reverses):
+            return None
+        ours, theirs = self.design, other.design
+        design = replace(
+            ours,
+            sequential=ours.sequential or theirs.sequential,
+            deterministic=ours.deterministic and theirs.deterministic,
+        )
+        samples = self.samples, other.samples
+        if design.deterministic:  # any seed stands for all
+            pairs = {0: [next(iter(own.values())) for own in samples]}
+            planned = [0]
+        else:
+            planned = sorted(set(self.planned) & set(other.planned))
+            pairs = {
+                seed: [own[seed] for own in samples]
+                for seed in planned
+                if all(seed in own for own in samples)
+            }
+        evidence = weigh([Sample.joined(*pairs[seed]) if seed in pairs else None for seed in planned], design)
+
+        def part(sign: int) -> Difference:
+            table = [(one.by_sentence + sign * back.by_sentence)[:, 1] / 2 for one, back in pairs.values()]
+            means = [
+                (one.mean.signed_colless + sign * back.mean.signed_colless) / 2
+                for one, back in pairs.values()
+            ]
+            return difference(
+                table, (-1, 1), deterministic=design.deterministic, mean=float(exact_mean(means))
+            )
+
+        return Twin(evidence, part(1), part(-1)) if pairs else Twin(evidence, None, None)
+
+    @property
+    def counts(self) -> bool:
+        """Whether it counts toward the parser's overall verdict, by itself or with its twin."""
+        return self.fair or self.leads
+
+    @property
+    def decisive(self) -> Evidence:
+        """What it counts by."""
+        return self.twin.evidence if self.twin and not self.fair else self.evidence
+
+    @property
+    def settled(self) -> bool:
+        """Whether `--seeds auto` needs no more seeds for it. A reversed cell leaves that to its twin."""
+        own = self.evidence.settled if self.fair or not self.partner else True
+        return own and (self.twin is None or self.twin.evidence.settled)
+
+    @property
+    def shapes(self) -> list[Shape]:
+        """Each successful run's mean over the test sentences."""
+        return [own.mean for own in self.samples.values()]
+
+    @property
+    def untrained_shapes(self) -> list[Shape]:
+        return [self.untrained_samples[seed].mean for seed in self.samples]
+
+    @cached_property
+    def metrics(self) -> dict[str, Estimate]:
+        return estimates(self.shapes)
+
+    @property
+    def shown(self) -> str:
+        """The index that tables give: LLP, unless some tree is not binary."""
+        return "signed_colless" if any(shape.llp is None for shape in self.shapes) else "llp"
+
+    @cached_property
+    def origins(self) -> Origins:
+        return trace(self.runs, self.shapes, self.untrained_shapes)
+
+    @property
+    def trained(self) -> bool:
+        return any(run.steps for run in self.runs)
+
+    @property
+    def loss_rose(self) -> int:
+        """In how many seeds, if that is a quarter of them or more."""
+        # Where no warm-up is stored, allow the longest that a parser of the first release had.
+        warmup = next((own.warmup for own in self._accounts if own.warmup is not None), 2)
+        count = sum(loss_rose(run.losses, warmup) for run in self.runs)
+        return count if 4 * count >= self.seeds else 0
+
+    @property
+    def left_out(self) -> int:
+        """Test sentences with no shape."""
+        return sum(not _has_shape(spans) for spans in self.first.trees or ())
+
+    @property
+    def one_outcome(self) -> bool:
+        return self.seeds > 1 and all(run.trees == self.first.trees for run in self.runs)
+
+    @cached_property
+    def commonest(self) -> tuple[Tree, int] | None:
+        """The example sentence's most frequent tree, and its count."""
+        at = self.first.corpus_facts.example_index
+        examples = Counter(trees_of([run.trees[at] for run in self.runs if run.trees]))
+        return examples.most_common(1)[0] if examples else None
+
+    @cached_property
+    def scores(self) -> Scores | None:
+        runs = {run.seed: run for run in self.runs if run.f1}
+        golds = next((plan.gold for plan in self.plans if plan.gold), None)
+        return Scores(runs, trees_of(golds), self.design.deterministic) if runs else None
+
+    @cached_property
+    def gap(self) -> Gap | None:
+        """On a treebank in its own direction, once the twin has runs."""
+        theirs = self.partner.scores if self.partner and self.leads else None
+        return self.scores.gap(theirs) if self.scores and theirs else None
+
+    def _scores_json(self) -> dict[str, Any]:
+        gold, scores = self.first.corpus_facts.gold, self.scores
+        if gold is None:
+            return {}
+        facts = gold.model_dump(include={"baselines", "punctuation", "reversed"})
+        if scores and scores.same_shape:
+            facts["baselines"]["same-shape"] = asdict(scores.same_shape)
+        return {
+            "f1": scores and {kind: asdict(value) for kind, value in scores.f1.items()},
+            **facts,
+            "excess": scores and scores.excess and {kind: asdict(own) for kind, own in scores.excess.items()},
+            "lone_lengths": scores and scores.lone_lengths,
+            "reversal_gap": self.gap and asdict(self.gap),
+        }
+
+    def as_json(self) -> dict[str, Any]:
+        first, evidence = self.first, self.evidence
+        commonest = self.commonest and {
+            "spans": self.commonest[0].spans,
+            "brackets": written(self.commonest[0], first.corpus_facts.example_words),
+            "seeds": self.commonest[1],
+        }
+        return {
+            "cell": first.cell,
+            **parser_fields(first),
+            "corpus": first.corpus,
+            "corpus_hash": first.provenance.corpus_hash,
+            "symmetric": first.corpus_facts.symmetric,
+            "naming": self.naming,
+            "counts": self.counts,
+            "planned": len(self.planned),
+            "seeds": self.seeds,
+            "failed": len(self.errors),
+            "missing": self.missing,
+            "sequential": evidence.design.sequential,
+            "deterministic": evidence.design.deterministic,
+            **_tests_json(evidence),
+            "untrained_verdict": self.untrained_evidence.verdict,
+            "twin": self.twin and self.twin.as_json(),
+            **{name: asdict(value) for name, value in self.metrics.items()},
+            **asdict(self.origins),
+            "seeds_needed": None if self.outdated else evidence.seeds_needed,
+            "loss_rose": self.loss_rose,
+            "one_outcome": self.one_outcome,
+            "left_out": self.left_out,
+            "most_frequent_tree": commonest,
+            **self._scores_json(),
+            "dropped": first.corpus_facts.dropped,
+            "notes": first.corpus_facts.notes + first.notes + [OUTDATED] * self.outdated,
+        }

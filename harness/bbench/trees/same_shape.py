@@ -1,0 +1,95 @@
+"""The F1 that a parser's trees earn on the other sentences of their length, and its own excess over that."""
+
+from array import array
+from collections import defaultdict
+from dataclasses import dataclass
+from math import fsum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bbench.trees.f1 import F1, KINDS
+from bbench.trees.tree import Tree
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Habit:
+    baseline: F1
+    excess: F1
+    alone: int  # sentences whose length no other has: they keep their own tree, and so claim no excess
+    #: For each kind of F1, one number a sentence, by length. Their spread gives the excess's error.
+    shares: dict[str, Floats]
+
+
+class _Spans:
+    """Trees of one length, in four bytes a span."""
+
+    def __init__(self) -> None:
+        self.codes, self.sizes = array("i"), array("i")
+
+    def add(self, tree: Tree) -> None:
+        self.codes.extend([start * tree.length + end for start, end in tree.spans[1:]])
+        self.sizes.append(len(tree.spans) - 1)
+
+
+def _f1(matched: Floats, spans: NDArray[np.int32], pairs: Floats | int = 1) -> Floats:
+    return np.where(spans > 0, 2 * matched / np.maximum(spans, 1), pairs)
+
+
+def _against_others(ours: _Spans, theirs: _Spans, own: Floats) -> tuple[Floats, Floats]:
+    """Each of our trees' mean F1 and matched spans against their trees for the other sentences.
+
+    F1 is linear in the matches among trees that have equally many spans, so counts of spans are enough.
+    """
+    sizes, their_sizes, others = np.array(ours.sizes), np.array(theirs.sizes), len(own) - 1
+    known, codes = np.unique(np.concatenate([ours.codes, theirs.codes]), return_inverse=True)
+    our_codes, their_codes = np.split(codes, [len(ours.codes)])
+    owners, f1, matched = np.repeat(np.arange(len(own)), sizes), np.zeros(len(own)), np.zeros(len(own))
+    for size in np.unique(their_sizes):
+        alike = their_sizes == size
+        counts = np.bincount(their_codes[np.repeat(alike, their_sizes)], minlength=len(known))
+        mean = (np.bincount(owners, counts[our_codes], len(own)) - own * alike) / others
+        f1 += _f1(mean, sizes + size, (alike.sum() - alike) / others)
+        matched += mean
+    return f1, matched
+
+
+class SameShape:
+    """It keeps no words and no trees."""
+
+    def __init__(self) -> None:
+        self._lengths = defaultdict(lambda: (_Spans(), _Spans(), array("d")))  # type: ignore[var-annotated]
+
+    def add(self, tree: Tree, gold: Tree) -> None:
+        if gold.length >= 3:
+            predicted, golds, matched = self._lengths[gold.length]
+            predicted.add(tree)
+            golds.add(gold)
+            matched.append(len(set(tree.spans[1:]).intersection(gold.spans)))
+
+    def habit(self) -> Habit | None:
+        if not self._lengths:
+            return None
+        parts, spans, alone = [], [], 0
+        for _, (predicted, golds, matched) in sorted(self._lengths.items()):
+            spans.append(np.add(predicted.sizes, golds.sizes))
+            own = np.stack([_f1(np.array(matched), spans[-1]), matched])  # [kind, sentence]
+            for_gold = for_tree = own
+            if len(matched) > 1:
+                for_gold = np.stack(_against_others(golds, predicted, own[1]))
+                for_tree = np.stack(_against_others(predicted, golds, own[1]))
+            alone += len(matched) == 1
+            # A sentence acts twice: by its gold tree, and by lending its predicted one to the others.
+            share = own - for_gold - (for_tree - for_gold.mean(axis=1, keepdims=True))
+            if len(matched) == 2:  # two sentences make only one comparison
+                share = share.sum(axis=1, keepdims=True) * [1, 0]
+            parts.append([for_gold, own - for_gold, share])
+        total = np.concatenate(spans)
+        scale = [[1], [2 / (total.mean() or 1)]]
+        baseline, excess, shares = (np.concatenate(part, axis=1) * scale for part in zip(*parts, strict=True))
+        if not total.any():
+            baseline[1] = 1
+        means = (F1(*(fsum(own) / len(own) for own in values)) for values in (baseline, excess))
+        return Habit(next(means), next(means), alone, dict(zip(KINDS, shares, strict=True)))

@@ -1,0 +1,114 @@
+"""Print the calibration tables of docs/method.md. Every experiment is seeded, so they come out the same.
+
+Usage: .venv/bin/python scripts/calibrate.py [verdicts] [power] [twins]
+"""
+
+import sys
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Sequence
+from statistics import fmean, median
+
+import simulation as sim
+from bbench.statistics.verdicts import Evidence
+
+EXPERIMENTS = 1000
+CORPORA = ("10 words", "20 words", "mirror")
+ALARM = ("left", "right", "asymmetric")
+#: Each parser, and the verdicts of it that are counted.
+PARSERS: dict[str, tuple[sim.Parse, dict[str, Sequence[str]]]] = {
+    "`random-split`": (sim.built_in("random-split"), {"false alarms": ALARM, "`balanced`": ["balanced"]}),
+    "fair, frozen": (sim.frozen, {"false alarms": ALARM}),
+    "fair, reads ids": (sim.by_ids, {"false alarms": ALARM}),
+    "fair, but right seeds fail": (sim.selectively_failing, {"false alarms": ALARM}),
+    "LLP 0.55, evenly": (sim.built_in("leaning", lean=0.05), {"`balanced`": ["balanced"]}),
+    "LLP 0.55, by a rare mode": (
+        sim.built_in("leaning", lean=0.05, mode="rare"),
+        {"`balanced`": ["balanced"]},
+    ),
+    "PRPN's decoder on noise": (sim.prpn_decoder, {"`right`": ["right"]}),
+}
+#: Each parser, and whether it is deterministic.
+TWIN_PARSERS: dict[str, tuple[sim.Parse, bool]] = {
+    "`random-split`": (sim.built_in("random-split"), False),
+    "frozen, finds the text's direction": (sim.reads_words, True),
+    "frozen, an arbitrary tree for each sentence": (sim.hashes_sentences, True),
+    "each seed leans its own way": (sim.varies_by_seed, False),
+}
+
+
+def share(found: Sequence[Evidence], verdicts: Sequence[str]) -> float:
+    return fmean(own.verdict in verdicts for own in found)
+
+
+def verdicts() -> Iterator[list[str]]:
+    yield ["Parser", "Counted", "Corpus", "30 seeds", "100 seeds", "`auto`", "Its median seeds"]
+    for name, (parse, counted) in PARSERS.items():
+        found = {
+            own: list(zip(*sim.experiments(parse, own, EXPERIMENTS, (30, 100, "auto")), strict=True))
+            for own in CORPORA
+        }
+        for label, words in counted.items():
+            for where, modes in found.items():
+                seeds = median(own.seeds + own.lost for own in modes[-1])
+                yield [name, label, where, *(f"{share(own, words):.1%}" for own in modes), f"{seeds:.0f}"]
+
+
+def _smallest(where: str, seeds: int) -> str:
+    """A search with a quarter of the experiments, and then upward with all of them."""
+
+    def power(step: int, count: int) -> float:
+        parse = sim.built_in("leaning", lean=step / 200)
+        return share([own for [own] in sim.experiments(parse, where, count, [seeds])], ["right"])
+
+    step = bisect_left(range(64), 0.78, key=lambda step: power(step, EXPERIMENTS // 4))
+    while (found := power(step, EXPERIMENTS)) < 0.8:
+        step += 1
+    return f"{0.5 + step / 200:.3f} ({found:.0%})"
+
+
+def power() -> Iterator[list[str]]:
+    yield ["Corpus", "12 seeds", "30 seeds", "100 seeds"]
+    for where in CORPORA:
+        yield [where, *(_smallest(where, seeds) for seeds in (12, 30, 100))]
+
+
+def twin_rates(
+    parse: sim.Parse, deterministic: bool, count: int, sentences: int = 50, seeds: int = 12
+) -> list[float]:
+    """False alarms, then each interval's coverage. A truth that is not 0 is the mean of all estimates."""
+    rows, alarms = [], 0
+    for number in range(count):
+        cell = sim.twin_experiment(parse, number, sentences, seeds, deterministic)
+        twin, scores = cell.twin, cell.scores
+        assert twin and twin.parser and twin.corpus and scores and scores.excess and cell.gap
+        alarms += twin.evidence.verdict in ALARM
+        rows.append(
+            [twin.parser, twin.corpus, scores.f1["sentence"], cell.gap.sentence, scores.excess["sentence"]]
+        )
+    columns = list(zip(*rows, strict=True))
+    truths = [0 if at in (0, 3) else fmean(own.mean for own in column) for at, column in enumerate(columns)]
+    covered = (
+        fmean(own.interval[0] <= truth <= own.interval[1] for own in column)
+        for column, truth in zip(columns, truths, strict=True)
+    )
+    return [alarms / count, *covered]
+
+
+def twins() -> Iterator[list[str]]:
+    yield ["Fair parser", "False alarms", "Parser's part", "Corpus's part", "F1", "Gap", "Excess"]
+    for name, (parse, deterministic) in TWIN_PARSERS.items():
+        yield [name, *(f"{rate:.1%}" for rate in twin_rates(parse, deterministic, EXPERIMENTS))]
+
+
+TABLES: dict[str, tuple[Callable[[], Iterator[list[str]]], int]] = {  # with their columns of text
+    "verdicts": (verdicts, 3),
+    "power": (power, 1),
+    "twins": (twins, 1),
+}
+
+if __name__ == "__main__":
+    for table, texts in (TABLES[name] for name in sys.argv[1:] or TABLES):
+        for at, row in enumerate(table()):
+            rule = "\n" + "|---" * texts + "|--:" * (len(row) - texts) + "|"
+            print("| " + " | ".join(row) + " |" + rule * (at == 0), flush=True)
+        print()

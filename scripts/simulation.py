@@ -1,0 +1,184 @@
+"""Parsers whose truth is known, and experiments on them that use bbench's own naming, tests and looks."""
+
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+from itertools import pairwise
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from bbench import Corpus, Options, Run, Sentence, Symmetry, Tree, load_corpus, shape
+from bbench.corpora.corpus import Gold
+from bbench.plugin.registry import load_plugin
+from bbench.results.records import Plan
+from bbench.running.agenda import next_look
+from bbench.running.experiment import AUTO_SEEDS, FIRST_LOOK
+from bbench.running.plan import make_cell
+from bbench.running.recorder import blank
+from bbench.statistics.cells import CellSummary
+from bbench.statistics.samples import Sample, sample
+from bbench.statistics.summary import summarise
+from bbench.statistics.verdicts import Design, Evidence, weigh
+from bbench.trees.f1 import score
+from bbench.util.seeding import stream
+
+#: It gets the corpus, the seed and the experiment's number, which picks a frozen parser. None is a failure.
+Parse = Callable[[Corpus, int, int], list[Tree] | None]
+
+
+def built_in(name: str, **options: object) -> Parse:
+    plugin = load_plugin(name)
+    [hook], settings = plugin.hook.bbench_parse.get_hookimpls(), plugin.parser.options.model_validate(options)
+    return lambda corpus, seed, _: hook.function(corpus.test, Run(seed, settings, 0))  # type: ignore[return-value]
+
+
+def _at_largest(gaps: Sequence[float]) -> Tree:
+    return Tree.from_splits(len(gaps) + 1, lambda i, j: 1 + max(range(i, j - 1), key=gaps.__getitem__))
+
+
+def _by_gaps(gap: Callable[[Sentence, int, int], float]) -> Parse:
+    """`gap(sentence, place, experiment)` is a whole number, and chance settles only its ties."""
+
+    def parse(corpus: Corpus, seed: int, number: int) -> list[Tree]:
+        rng, sentences = stream(seed, "ties"), corpus.named(seed).test
+        return [
+            _at_largest([gap(s, at, number) + rng.random() for at in range(len(s) - 1)]) for s in sentences
+        ]
+
+    return parse
+
+
+@cache
+def _hashed(*parts: object) -> int:
+    return int(stream(zlib.crc32(repr(parts).encode()), "frozen").integers(2**30))
+
+
+frozen = _by_gaps(lambda s, at, number: _hashed(number % 100, *sorted(s.words[at : at + 2])))
+by_ids = _by_gaps(lambda s, at, number: s.ids[at] + s.ids[at + 1])
+
+
+def selectively_failing(corpus: Corpus, seed: int, number: int) -> list[Tree] | None:
+    """Fair, but half of the seeds that lean right fail."""
+    trees = _RANDOM(corpus, seed, number) or []
+    lean = sum(measured.signed_colless for tree in trees if (measured := shape(tree)))
+    return None if lean > 0 and stream(seed, "failure").random() < 0.5 else trees
+
+
+def prpn_decoder(corpus: Corpus, seed: int, number: int) -> list[Tree]:
+    """On noise: the word with the largest score becomes the left leaf of all that follows it."""
+    rng = stream(seed, "noise")
+
+    def tree(d: list[float]) -> Tree:
+        return Tree.from_splits(len(d), lambda i, j: max(i + 1, max(range(i, j), key=d.__getitem__)))
+
+    return [tree(rng.random(len(sentence)).tolist()) for sentence in corpus.test]
+
+
+_RANDOM = built_in("random-split")
+
+
+def directed_text(rng: np.random.Generator, count: int) -> tuple[list[list[str]], list[Tree]]:
+    """Sentences of 5 to 10 words, whose numbers mostly fall, and gold trees that split at the largest."""
+    numbers = [
+        np.sort(rng.integers(30, size=n))[::-1] + rng.integers(8, size=n) for n in rng.integers(5, 11, count)
+    ]
+    golds = [_at_largest((own[1:] + own[:-1] + 8 * rng.random(len(own) - 1)).tolist()) for own in numbers]
+    return [[str(number) for number in own] for own in numbers], golds
+
+
+@cache
+def corpus(name: str) -> Corpus:
+    """`10 words`, `20 words`, or `mirror`, which has 6 such sentences and their reverses."""
+    if name != "mirror":
+        return load_corpus(f"ngram:L={name.split()[0]},M={name.split()[0]},N=1")
+    with TemporaryDirectory() as folder:
+        lines = (" ".join(words) + "\n" for words in directed_text(stream(0, "text"), 6)[0])
+        (path := Path(folder, "text")).write_text("".join(lines))
+        return load_corpus(f"mirror:{path}")
+
+
+def experiments(parse: Parse, where: str, count: int, modes: Sequence[int | str]) -> Iterator[list[Evidence]]:
+    """Each has its own seeds, and gives the evidence for each mode: a number of seeds, or `auto`."""
+    for number in range(count):
+        samples: list[Sample | None] = []
+
+        def first(
+            seeds: int, samples: list[Sample | None] = samples, number: int = number
+        ) -> list[Sample | None]:
+            for seed in range(len(samples), seeds):
+                samples.append(sample(parse(corpus(where), 1000 * number + seed, number) or ()))
+            return samples[:seeds]
+
+        yield [weigh(first(mode), Design()) if isinstance(mode, int) else _auto(first) for mode in modes]
+
+
+def _auto(first: Callable[[int], list[Sample | None]]) -> Evidence:
+    seeds = FIRST_LOOK
+    while not (evidence := weigh(first(seeds), Design(sequential=True))).settled and seeds < AUTO_SEEDS:
+        seeds = min(next_look(seeds), AUTO_SEEDS)
+    return evidence
+
+
+def reads_words(corpus: Corpus, seed: int, number: int) -> list[Tree]:
+    """Fair and frozen. It splits at the largest numbers, so it finds the text's direction."""
+    sums = (
+        [int(a) + int(b) + _hashed(*sorted((a, b))) / 2**30 for a, b in pairwise(s.words)]
+        for s in corpus.test
+    )
+    return [_flat_on_ties(gaps) for gaps in sums]
+
+
+def _flat_on_ties(gaps: list[float]) -> Tree:
+    """Splitting at all equal gaps at once needs no chance."""
+    spans, waiting = [], [(0, len(gaps) + 1)]
+    while waiting:
+        start, end = waiting.pop()
+        spans.append((start, end))
+        if end - start > 2:
+            best = max(gaps[start : end - 1])
+            waiting += pairwise([start, *(at + 1 for at in range(start, end - 1) if gaps[at] == best), end])
+    return Tree(len(gaps) + 1, spans)
+
+
+def hashes_sentences(corpus: Corpus, seed: int, number: int) -> list[Tree]:
+    """Frozen, with an arbitrary tree for each sentence and another for its reverse. It is fair on average."""
+    rngs = (stream(number, " ".join(sentence.words)) for sentence in corpus.test)
+    return [
+        _at_largest(rng.random(len(own) - 1).tolist()) for own, rng in zip(corpus.test, rngs, strict=True)
+    ]
+
+
+def varies_by_seed(corpus: Corpus, seed: int, number: int) -> list[Tree]:
+    """Fair over seeds. Each seed has its own slope and its own trust in the words, in both directions."""
+    slope, trust = stream(seed, "weights").normal([0, 0.1], [0.2, 0.05])
+    rng = stream(seed, corpus.spec)
+    gaps = (
+        [trust * (int(a) + int(b)) + slope * at + rng.normal() for at, (a, b) in enumerate(pairwise(s.words))]
+        for s in corpus.test
+    )
+    return list(map(_at_largest, gaps))
+
+
+def twin_experiment(
+    parse: Parse, number: int, sentences: int, seeds: int, deterministic: bool
+) -> CellSummary:
+    """The forward cell, on a new sample of the directed text."""
+    words, golds = directed_text(stream(number, "sample"), sentences)
+    forward = Corpus.from_words("text", words, words).with_gold(Gold(tuple(golds), "keep"))
+    records, plans = [], []
+    for own in (forward, forward.twin()):
+        assert own.gold
+        cell = make_cell(load_plugin("random-split"), "native", own, Symmetry(False, False), Options(), 0)
+        shared, gold = blank(replace(cell, naming="fixed")), own.gold.trees
+        plans.append(
+            Plan(seeds=(0, seeds, 1), sequential=False, blank=shared, gold=[list(t.spans) for t in gold])
+        )
+        for seed in range(2 if deterministic else seeds):
+            trees = parse(own, 1000 * number + seed, number) or []
+            spans, f1 = [list(tree.spans) for tree in trees], score(trees, gold)
+            run = {"seed": seed, "status": "ok", "trees": spans, "untrained_trees": spans, "f1": f1}
+            records.append(shared.model_copy(update=run | {"deterministic": deterministic}))
+    return summarise(records, plans).cells[0]
