@@ -6,33 +6,37 @@ Usage: .venv/bin/python scripts/findings.py [FOLDER]
 import re
 import subprocess
 import sys
-import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
-import pandas as pd
-from scipy.stats import t, ttest_ind
+import numpy as np
 
-import bbench
+from bbench.corpora.kinds import weighted
+from bbench.report.phrases import INDEX_NAMES, verdict_words
+from bbench.results.store import Store
+from bbench.statistics.betting import MARGIN, inside_margin
+from bbench.statistics.cells import CellSummary
+from bbench.statistics.significance import ALPHA, direction, draws_for, holm
+from bbench.statistics.summary import Summary, summarise
+from bbench.statistics.verdicts import FEWEST_SEEDS, leaning, testable
+from bbench.util.estimates import estimate
+from bbench.util.wording import mean_and_error
 
 PARSERS = ("diora", "prpn", "urnng")
 WEIGHTS = (0.2, 0.6, 1, 1.4, 1.8)
 SETTINGS = [f"ngram:L={length},M={m}" for length, m in product((10, 20), (2, 5, 8))]
 SETTINGS += [f"palindrome:L={length},M={m}" for length, m in product((5, 10), (1, 2, 4))]
 FIGURE_2 = "ngram:L=20,M=8"
-FEWEST_SEEDS = 7
-NEAR_HALF = 0.05  # as for the verdict `balanced`
-SMALL_EFFECT = 0.1  # "hardly moves", from w = 0.2 to w = 1.8
+Grid = dict[tuple[str, str, float], CellSummary]  # by parser, setting and w
 
 
 @dataclass(frozen=True)
 class Check:
     what: str
-    mean: float
-    low: float
-    high: float
+    value: str
+    test: str
     holds: bool
     fails: bool
 
@@ -41,64 +45,85 @@ class Check:
         return "reproduced" if self.holds else "contradicted" if self.fails else "undecided"
 
 
-def interval(values: "pd.Series[float]", chances: int = 1) -> tuple[float, float, float]:
-    """A claim about some setting has one chance in each, so Bonferroni's correction widens its intervals."""
-    mean, reach = values.mean(), t.ppf(1 - 0.025 / chances, len(values) - 1) * values.sem()
-    return mean, mean - reach, mean + reach
+@dataclass(frozen=True)
+class Paired:
+    """One metric in one cell minus in another, for each seed that they share."""
+
+    what: str
+    values: Sequence[float]
+
+    def test(self, centre: float = 0) -> tuple[float, int]:
+        """The sign-flip test's p, and the side of `centre` that the differences lie on."""
+        found = direction(np.array(self.values)[:, None] - centre, draws_for(ALPHA / 12))
+        return found.p, found.sign
+
+    def beyond(self, centre: float, sign: int) -> bool:
+        p, side = self.test(centre)
+        return p <= ALPHA and side == sign
+
+    def check(self, holds: bool, fails: bool) -> Check:
+        return Check(
+            self.what, mean_and_error(estimate(self.values)), f"p = {self.test()[0]:.2g}", holds, fails
+        )
 
 
-def above(what: str, line: float, mean: float, low: float, high: float) -> Check:
-    return Check(what, mean, low, high, holds=low > line, fails=high < line)
+def protocol(summary: Summary) -> Grid:
+    """The cells of the paper's protocol that have enough seeds to test."""
+    grid: Grid = {}
+    for cell in summary.cells:
+        first, spec = cell.first, weighted(cell.first.corpus)
+        if spec and (first.epochs, first.engine, first.changed_options, spec.N) == (30, "native", [], 3000):
+            key = first.plugin, spec.name(weight=False).removesuffix(",N=3000"), float(spec.w)
+            if key in product(PARSERS, SETTINGS, WEIGHTS) and testable(cell.evidence):
+                if key in grid:
+                    sys.exit("The folder holds two results versions of one parser. Remove the older runs.")
+                grid[key] = cell
+    return grid
 
 
-def below(what: str, line: float, mean: float, low: float, high: float) -> Check:
-    return Check(what, mean, low, high, holds=high < line, fails=low > line)
+def cells(grid: Grid, plugin: str, family: str = "") -> Iterator[tuple[str, CellSummary]]:
+    for (name, setting, w), cell in grid.items():
+        if name == plugin and setting.startswith(family):
+            yield f"`{setting},w={w:g}`, {cell.seeds} seeds" + ", untrained" * (not cell.trained), cell
 
 
-def near(what: str, centre: float, margin: float, mean: float, low: float, high: float) -> Check:
-    first, last = centre - margin, centre + margin
-    return Check(what, mean, low, high, holds=first < low and high < last, fails=low > last or high < first)
+def by_verdict(name: str, cell: CellSummary, holds: bool, fails: bool) -> Check:
+    evidence = cell.evidence
+    decided = f", by {INDEX_NAMES[evidence.metric]}" * (evidence.verdict == evidence.side)
+    return Check(
+        name, f"LLP {mean_and_error(cell.metrics['llp'])}", verdict_words(evidence) + decided, holds, fails
+    )
 
 
-def protocol_runs(runs: pd.DataFrame) -> pd.DataFrame:
-    """The successful runs of the paper's protocol, in cells with enough seeds to test."""
-    found = runs.corpus.str.extract(r"^(?P<setting>.*),w=(?P<w>[\d.]+),N=3000$")
-    runs = runs.assign(setting=found.setting, w=found.w.astype(float))
-    runs = runs[runs.plugin.isin(PARSERS) & runs.setting.isin(SETTINGS) & runs.w.isin(WEIGHTS)]
-    runs = runs[(runs.status == "ok") & (runs.epochs == 30) & (runs.engine == "native")]
-    runs = runs[runs.changed_options.str.len() == 0]
-    if (runs.groupby(["plugin", "corpus"]).cell.nunique() > 1).any():
-        sys.exit("The folder holds two results versions of one parser. Remove the older runs.")
-    return runs[runs.groupby("cell").seed.transform("size") >= FEWEST_SEEDS]
+def lean_right(grid: Grid, plugin: str, family: str = "") -> list[Check]:
+    verdicts = ((name, cell, cell.evidence.verdict) for name, cell in cells(grid, plugin, family))
+    return [
+        by_verdict(name, cell, word == "right", word in ("left", "balanced")) for name, cell, word in verdicts
+    ]
 
 
-def cells(runs: pd.DataFrame, plugin: str, family: str = "") -> Iterator[tuple[str, pd.DataFrame]]:
-    own = runs[(runs.plugin == plugin) & runs.setting.str.startswith(family)]
-    for _, cell in own.groupby(["setting", "w"]):
-        note = "" if cell.steps.any() else ", untrained"
-        yield f"`{cell.setting.iloc[0]},w={cell.w.iloc[0]:g}`, {len(cell)} seeds{note}", cell
+def paired(what: str, metric: str, one: CellSummary | None, other: CellSummary | None) -> Iterator[Paired]:
+    """Nothing where a seed was lost, since it might have changed the outcome."""
+    if one and other and not (one.evidence.lost or other.evidence.lost):
+        seeds = sorted(one.samples.keys() & other.samples.keys())
+        values = [
+            getattr(one.samples[s].mean, metric) - getattr(other.samples[s].mean, metric) for s in seeds
+        ]
+        if len(seeds) >= FEWEST_SEEDS:
+            yield Paired(f"{what}, {len(seeds)} seeds", list(map(float, values)))
 
 
-def colless_leads(runs: pd.DataFrame) -> Iterator[Check]:
-    for name, cell in cells(runs, "urnng"):
-        for rival in ("diora", "prpn"):
-            other = runs[(runs.plugin == rival) & (runs.corpus == cell.corpus.iloc[0])].colless
-            if len(other):
-                low, high = ttest_ind(cell.colless, other, equal_var=False).confidence_interval()
-                yield above(
-                    f"Colless minus {rival}'s, {name}", 0, cell.colless.mean() - other.mean(), low, high
-                )
+def colless_leads(grid: Grid) -> Iterator[Paired]:
+    for ((plugin, setting, w), cell), rival in product(grid.items(), ("diora", "prpn")):
+        if plugin == "urnng":
+            what = f"Colless minus {rival}'s, `{setting},w={w:g}`"
+            yield from paired(what, "colless", cell, grid.get((rival, setting, w)))
 
 
-def w_effects(runs: pd.DataFrame, plugin: str, family: str = "") -> Iterator[tuple[str, "pd.Series[float]"]]:
-    """Each metric at w = 1.8 minus at w = 0.2, paired by seed."""
-    for setting, own in runs[(runs.plugin == plugin) & runs.setting.str.startswith(family)].groupby(
-        "setting"
-    ):
-        for metric in ("llp", "colless"):
-            by_w = own.pivot(index="seed", columns="w", values=metric).reindex(columns=[0.2, 1.8]).dropna()
-            if len(by_w) >= FEWEST_SEEDS:
-                yield f"{plugin} {metric}, `{setting}`, {len(by_w)} seeds", by_w[1.8] - by_w[0.2]
+def w_effects(grid: Grid, plugin: str, settings: Sequence[str]) -> Iterator[Paired]:
+    for setting, metric in product(settings, ("llp", "colless")):
+        ends = (grid.get((plugin, setting, w)) for w in (1.8, 0.2))
+        yield from paired(f"{plugin} {metric}, `{setting}`", metric, *ends)
 
 
 def outcome(checks: Sequence[Check], every: bool) -> str:
@@ -112,86 +137,101 @@ def outcome(checks: Sequence[Check], every: bool) -> str:
     return "reproduced" if all(check.holds for check in checks) else "undecided"
 
 
-def claims(runs: pd.DataFrame) -> Iterator[tuple[str, str, bool, list[Check]]]:
+def claims(grid: Grid) -> Iterator[tuple[str, str, bool, list[Check]]]:
     """Each claim, what counts for it, whether it is about every setting, and its checks."""
 
-    def llps(plugin: str, family: str = "") -> list[tuple[str, "pd.Series[float]"]]:
-        return [(f"LLP, {name}", cell.llp) for name, cell in cells(runs, plugin, family)]
+    def some(settings: Sequence[str], signs: tuple[int, ...]) -> list[Check]:
+        effects = list(w_effects(grid, "urnng", settings))
+        rejected = holm([own.test()[0] for own in effects])
+        return [
+            own.check(on and own.test()[1] in signs, False) for own, on in zip(effects, rejected, strict=True)
+        ]
 
-    def some(
-        found: Iterable[tuple[str, "pd.Series[float]"]], holds: Callable[[float, float], bool]
-    ) -> list[Check]:
-        listed = list(found)
-        values = [(name, interval(own, len(listed))) for name, own in listed]
-        return [Check(name, *value, holds=holds(*value[1:]), fails=False) for name, value in values]
+    def every(effects: Iterator[Paired], sign: int) -> list[Check]:
+        return [own.check(own.beyond(0, sign), own.beyond(0, -sign)) for own in effects]
 
-    checks = [above(name, 0.5, *interval(own)) for name, own in llps("prpn")]
-    yield "1. PRPN has LLP > 0.5 in every setting", "above 0.5", True, checks
-    checks = [near(name, 0.5, NEAR_HALF, *interval(own)) for name, own in llps("diora")]
-    yield "2. DIORA has LLP ≈ 0.5 in every setting", f"inside 0.5 ± {NEAR_HALF}", True, checks
-    checks = [above(name, 0.5, *interval(own)) for name, own in llps("urnng", "ngram")]
-    yield "3a. URNNG leans right on every `ngram` setting", "above 0.5", True, checks
-    checks = some(llps("urnng", "palindrome"), lambda low, high: low <= 0.5 and high < 0.5 + NEAR_HALF)
-    rule = f"below {0.5 + NEAR_HALF}, and not wholly above 0.5"
+    yield "1. PRPN has LLP > 0.5 in every setting", "verdict is `right`", True, lean_right(grid, "prpn")
+    checks = [
+        by_verdict(name, cell, own.within_margin, own.direction_p <= ALPHA and not own.means_inside)
+        for name, cell in cells(grid, "diora")
+        if (own := cell.evidence)
+    ]
+    yield "2. DIORA has LLP ≈ 0.5 in every setting", "cell is shown to lie inside the margin", True, checks
+    checks = lean_right(grid, "urnng", "ngram")
+    yield "3a. URNNG leans right on every `ngram` setting", "verdict is `right`", True, checks
+    named = list(cells(grid, "urnng", "palindrome"))
+    left = [own for own in leaning([cell.evidence for _, cell in named]) if own.verdict == "left"]
+    checks = [
+        by_verdict(*own, own[1].evidence in left or own[1].evidence.verdict == "balanced", False)
+        for own in named
+    ]
+    rule = "verdict is `left` or `balanced`"
     yield "3b. On some `palindrome` setting URNNG leans left or not at all", rule, False, checks
-    yield "4. URNNG has the highest Colless index on every corpus", "above 0", True, list(colless_leads(runs))
-    effects = [*w_effects(runs, "diora"), *w_effects(runs, "prpn")]
-    checks = [near(name, 0, SMALL_EFFECT, *interval(own)) for name, own in effects]
-    yield "5a. w hardly moves DIORA or PRPN", f"inside ±{SMALL_EFFECT}", True, checks
-    for letter, family in zip("bc", ("ngram", "palindrome"), strict=True):
-        checks = some(w_effects(runs, "urnng", family), lambda low, high: low > 0 or high < 0)
-        yield f"5{letter}. w moves URNNG on `{family}`", "off 0", False, checks
-    checks = [below(name, 0, *interval(own)) for name, own in w_effects(runs, "urnng", FIGURE_2)]
-    yield "5d. In Figure 2, URNNG's LLP and Colless fall as w rises", "below 0", True, checks
-    checks = some(w_effects(runs[runs.setting != FIGURE_2], "urnng", "ngram"), lambda low, high: low > 0)
-    yield "5e. In some other `ngram` setting they rise", "above 0", False, checks
+    checks = every(colless_leads(grid), 1)
+    yield "4. URNNG has the highest Colless index on every corpus", "difference is above 0", True, checks
+    checks = [
+        own.check(
+            inside_margin(np.array(own.values)[:, None]), own.beyond(MARGIN, 1) or own.beyond(-MARGIN, -1)
+        )
+        for plugin in ("diora", "prpn")
+        for own in w_effects(grid, plugin, SETTINGS)
+    ]
+    yield "5a. w hardly moves DIORA or PRPN", f"difference is shown to lie inside ±{MARGIN}", True, checks
+    for letter, family, settings in (("b", "ngram", SETTINGS[:6]), ("c", "palindrome", SETTINGS[6:])):
+        yield f"5{letter}. w moves URNNG on `{family}`", "difference is off 0", False, some(settings, (-1, 1))
+    checks = every(w_effects(grid, "urnng", [FIGURE_2]), -1)
+    yield "5d. In Figure 2, URNNG's LLP and Colless fall as w rises", "difference is below 0", True, checks
+    checks = some([setting for setting in SETTINGS[:6] if setting != FIGURE_2], (1,))
+    yield "5e. In some other `ngram` setting they rise", "difference is above 0", False, checks
 
 
-def coverage(runs: pd.DataFrame) -> Iterator[str]:
-    counted = runs.groupby(["setting", "w", "plugin"]).size()
-    done = len(runs[runs.seed < 30])
+def coverage(grid: Grid) -> Iterator[str]:
+    seeds = {key: cell.seeds for key, cell in grid.items()}
+    done = sum(run.seed < 30 for cell in grid.values() for run in cell.runs)
     yield f"This covers {done:,} of the paper's 5,400 runs. Seeds of DIORA / PRPN / URNNG:\n"
     yield "| Setting | " + " | ".join(f"w = {w}" for w in WEIGHTS) + " |\n|---" + "|--:" * len(WEIGHTS) + "|"
     for setting in SETTINGS:
-        seeds = (" / ".join(str(counted.get((setting, w, name), 0)) for name in PARSERS) for w in WEIGHTS)
-        yield f"| `{setting}` | " + " | ".join(re.sub("^0 / 0 / 0$", "not run", own) for own in seeds) + " |"
+        row = (" / ".join(str(seeds.get((name, setting, w), 0)) for name in PARSERS) for w in WEIGHTS)
+        yield f"| `{setting}` | " + " | ".join(re.sub("^0 / 0 / 0$", "not run", own) for own in row) + " |"
 
 
-def findings(runs: pd.DataFrame) -> str:
-    tested = list(claims(runs))
+def findings(grid: Grid) -> str:
+    tested = list(claims(grid))
     lines = [
         "# The paper's findings, tested\n",
-        "`scripts/findings.py` writes this page from the records. Intervals are 95%, over seeds, with",
-        "Bonferroni's correction where a claim is about some setting. An outcome speaks only for the cells",
-        "that were run.\n",
+        "`scripts/findings.py` writes this page from the records.",
+        "It uses [bbench's own tests](../../docs/method.md).",
+        "Differences are paired by seed, and take the same sign-flip test and the same test of a margin as a",
+        "verdict does. Holm's correction applies where a claim is about some setting.",
+        "± is one standard error. An outcome speaks only for the cells that were run.\n",
         "| Finding | Outcome | Checks that hold |\n|---|---|--:|",
         *(
             f"| {claim} | {outcome(checks, every)} | {sum(c.holds for c in checks)} of {len(checks)} |"
             for claim, _, every, checks in tested
         ),
         "\n## What was run\n",
-        *coverage(runs),
+        *coverage(grid),
     ]
     for claim, rule, every, checks in (each for each in tested if each[3]):
         effect = " Values are at w = 1.8 minus at w = 0.2." * claim.startswith("5")
-        lines += [
-            f"\n## {claim}\n",
-            f"It holds if {'every' if every else 'some'} interval lies {rule}.{effect}\n",
-        ]
-        lines.append("| Check | Value | Interval | Outcome |\n|---|--:|--:|---|")
-        lines += [f"| {c.what} | {c.mean:.3f} | {c.low:.3f} to {c.high:.3f} | {c.outcome} |" for c in checks]
+        lines += [f"\n## {claim}\n", f"It holds if {'every' if every else 'some'} {rule}.{effect}\n"]
+        lines.append("| Check | Value | Test | Outcome |\n|---|--:|---|---|")
+        lines += [f"| {c.what} | {c.value} | {c.test} | {c.outcome} |" for c in checks]
     return "\n".join(lines) + "\n"
 
 
+def load(folder: Path) -> Summary:
+    store = Store(folder, lambda path: sys.exit(f"{path} is damaged."))
+    return summarise(store.all_records(), store.plans())
+
+
 def main(folder: Path) -> None:
-    warnings.filterwarnings("ignore", "Precision loss")  # in a cell whose seeds all have one Colless index
     command = [sys.executable, "-m", "bbench"]
     subprocess.run([*command, "report", folder], check=True)
     (folder / "table.md").write_bytes(
         subprocess.check_output([*command, "summary", folder, "--format", "markdown"])
     )
-    text = findings(protocol_runs(bbench.load_results(folder).runs()))
-    (folder / "findings.md").write_text(text, encoding="utf-8")
+    (folder / "findings.md").write_text(findings(protocol(load(folder))), encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -12,6 +12,9 @@ from hypothesis import strategies as st
 
 from bbench import Run, Sentence, Tree
 from bbench.plugin.registry import load_plugin
+from bbench.running.experiment import Experiment
+from bbench.running.plan import plan
+from bbench.running.recorder import blank
 
 
 class Bbench:
@@ -104,3 +107,16 @@ def baseline_trees(name, n, seeds):
     sentences = [Sentence(("w",) * n, (0,) * n)]
     runs = (Run(seed, None, 0) for seed in range(seeds))
     return [parse(model=None, sentences=sentences, run=run, runs=[run])[0] for run in runs]
+
+
+def planted_runs(plugin, spec, trees, **changes):
+    """Records of a built-in plugin, with these trees of the one test sentence. None is a failed seed."""
+    [cell] = plan(Experiment(plugins=[plugin], corpora=[spec]))
+    shared = blank(cell)
+    return [
+        shared.model_copy(
+            update={"seed": seed, **changes}
+            | ({"status": "ok", "trees": [own.spans], "untrained_trees": [own.spans]} if own else {})
+        )
+        for seed, own in enumerate(trees)
+    ]

@@ -79,6 +79,12 @@ FAULTS = {
         "from bbench import Run" + parsing("[own(s, Run(0, None, 0), s.words) for s in sentences]"),
         {SEEDS: "warning: .*identical", SPELLING: "warning: Renaming"},
     ),
+    "a false claim to ignore names": (
+        "from bbench import Run\n@hookimpl\n"
+        "def bbench_describe(): return Parser(name='mine', ignores_names=True)"
+        + parsing("[own(s, Run(0, None, 0), s.ids) for s in sentences]"),
+        {SEEDS: "warning: .*identical", SPELLING: "failed: .*must not declare ignores_names"},
+    ),
     "alphabetical order, and no step": (
         "@hookimpl\ndef bbench_train(): yield Checkpoint(None)"
         + parsing("[own(s, run, [s.words.index(min(s.words))]) for s in sentences]"),
@@ -98,5 +104,5 @@ def test_a_planted_fault_is_found_and_nothing_else(fault, source, write_plugin):
 
 def test_the_command_explains_a_failure_and_exits_with_1(bbench, source, write_plugin):
     printed = bbench("plugin", "check", write_plugin(source(parsing("1 / 0"))), status=1).stdout
-    assert "ZeroDivisionError" in printed and printed.count("skipped") == 7
+    assert "ZeroDivisionError" in printed and printed.count("skipped") == 8
     assert "mine fails 1 check" in printed

@@ -110,7 +110,7 @@ def test_with_no_corpus_it_says_that_it_uses_the_quick_preset(bbench):
 def test_corpus_write_and_check(bbench):
     assert bbench("corpus", "write", "palindrome:L=2,M=1", "--split", "test").stdout == "v0 v1 v1 v0\n"
     first, second = (
-        bbench("corpus", "write", "ngram", "--seed", seed).stdout.splitlines() for seed in (0, 1)
+        bbench("corpus", "write", "chain", "--seed", seed).stdout.splitlines() for seed in (0, 1)
     )
     assert first != second and sorted(first) == sorted(second) and len(first) == 3000
     checked = bbench.json("corpus", "check", "ngram:L=3,M=2")

@@ -120,7 +120,7 @@ def test_naming_a_direction_leaves_the_twin_out(write):
         ("text:in.txt,test=in.txt,split=0.1", "not both"),
         ("text:in.txt,split=0.001", "leaves 40 training and 0 test"),
         ("text:in.txt,min_count=99", "Lower min_count"),
-        ("mirror:in.txt,reverse=true", "Unknown mirror key 'reverse'"),
+        ("mirror:in.txt,reverse=maybe", "Bad mirror key reverse"),
         ("treebank:in.txt", "holds plain text"),
         ("chain:p=1", "Bad chain key p"),
     ],
@@ -162,3 +162,18 @@ def test_a_left_and_a_right_branching_grammar_both_give_chain(value):
     for sentence in {*counts, "b", "ba", "aab", "abab", "a" + "b" * 30}:
         assert probability(left, sentence) == probability(right, sentence)
         assert abs(counts[sentence] - 3000 * probability(left, sentence)) < 1
+
+
+def test_a_naming_permutes_the_words_and_keeps_the_unknown_one(write):
+    write("a b c d\n" * 2 + "b a rare c\n")
+    corpus = load_corpus("mirror:in.txt,min_count=2")
+    firsts = Counter(corpus.named(seed).test[0].words for seed in range(480))
+    assert len(firsts) == 24 and max(firsts.values()) < 40
+    assert {corpus.named(seed).test[2].words[2] for seed in range(9)} == {"<unk>"}
+    assert check_symmetry(corpus.named(1)).corpus_level
+    assert load_corpus("text:in.txt").named(1) == load_corpus("text:in.txt")
+
+
+def test_a_treebank_may_train_on_plain_text(write):
+    corpus = load_corpus(f"treebank:{write('x y z')},test={write('(a (b c))', 'gold.txt')}")
+    assert (corpus.train[0].words, len(corpus.gold.trees)) == (("x", "y", "z"), 1)

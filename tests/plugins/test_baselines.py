@@ -5,6 +5,7 @@ import pytest
 import torch
 from scipy.stats import chisquare
 
+import simulation
 from bbench import Tree, shape
 from bbench_prpn.decoders import split_at_peaks
 from support import all_binary_trees, baseline_trees
@@ -52,3 +53,12 @@ def test_random_tree_is_uniform():
 def test_balanced_halves_every_span():
     trees = baseline_trees("balanced", 11, 20)
     assert {abs(left - right) for tree in trees for left, right in tree.child_sizes()} == {0, 1}
+
+
+@pytest.mark.parametrize(
+    ("lean", "mode"), [(0.1, "even"), (-0.3, "even"), (0.1, "rare"), (0, "even"), (0.5, "even")]
+)
+def test_the_positive_control_has_the_lean_that_was_set(lean, mode):
+    parse, corpus = simulation.built_in("leaning", lean=lean, mode=mode), simulation.corpus("10 words")
+    llps = [float(shape(parse(corpus, seed, 0)[0]).llp) for seed in range(4000)]
+    assert np.mean(llps) == pytest.approx(0.5 + lean, abs=0.01)

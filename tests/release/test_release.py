@@ -16,6 +16,10 @@ from release import surface
 RELEASE = Path(__file__).with_name("b7782bf")
 PINNED = json.loads((RELEASE / "surface.json").read_text())
 COMMANDS = [line.split() for line in (RELEASE / "commands.txt").read_text().splitlines()]
+#: The results of tests, which were too confident. Means, errors and counts stay as they were.
+CORRECTED = {f".cells.{name}" for name in ("direction_metric", "direction_p", "mirror_p", "seeds_needed")}
+CORRECTED |= {".cells.change.llp.interval", ".cells.change.signed_colless.interval"}  # where it had no width
+OUTDATED = COMMANDS[5]  # a user's parser on ngram, with one naming for all seeds
 
 
 @pytest.fixture
@@ -59,14 +63,34 @@ def test_its_results_open_with_the_same_numbers(bbench, folder):
     rows = [json.loads(line) for line in (RELEASE / f"printed/{folder}.jsonl").read_text().splitlines()]
     assert changes(rows, bbench.rows(f"results/{folder}")) == []
     for source in [f"results/{folder}", *["printed/local.jsonl"] * (folder == "local")]:
-        assert changes(summary, bbench.json("summary", source)) == []
+        assert set(changes(summary, bbench.json("summary", source))) <= CORRECTED
 
 
 def test_its_runs_and_trials_are_not_trained_again(bbench):
-    for command in COMMANDS:
+    for command in (own for own in COMMANDS if own is not OUTDATED):
         failed = "failing.py" in command
         said = bbench(*command, "--json", status=int(failed)).stderr
         assert any(line.startswith("1 run to do" if failed else "0 ") for line in said.splitlines()), command
+
+
+def test_runs_with_one_naming_open_and_say_why_they_are_not_used(bbench):
+    assert bbench("summary", "results/local").stdout.count("not used for a verdict") == 1
+    said = bbench(*OUTDATED).stderr
+    assert "2 runs to do" in said and "Not used: 2 stored runs" in said
+    cells = bbench.json("summary", "results/local")["cells"]
+    ngram = [own for own in cells if own["plugin"] == "my-parser" and own["corpus"].startswith("ngram")]
+    assert {(own["naming"], own["counts"]) for own in ngram} == {("outdated", False), ("own", True)}
+
+
+def test_its_treebank_runs_gain_the_split_and_then_the_same_shape_baseline(bbench):
+    def treebank():
+        return next(
+            own for own in bbench.json("summary", "results/local")["cells"] if own.get("reversal_gap")
+        )
+
+    assert treebank()["twin"]["parser"]["interval"] and "same-shape" not in treebank()["baselines"]
+    bbench(*COMMANDS[3])
+    assert "same-shape" in treebank()["baselines"]
 
 
 def test_its_examples_give_the_trees_that_they_gave(bbench):

@@ -59,7 +59,8 @@ def bbench(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def summary(bbench):
-    return summarise(Store(bbench.folder / "results/local").all_records())
+    store = Store(bbench.folder / "results/local")
+    return summarise(store.all_records(), store.plans())
 
 
 class Page(HTMLParser):
@@ -117,7 +118,7 @@ def test_an_export_reads_back_as_saved_by_users_and_while_unfinished(bbench, tmp
     edited = json.dumps(json.loads(lines[0]) | {"seed": 50, "trees": [[[0, 4]]]})
     file, warnings = tmp_path / "runs.jsonl", []
     file.write_bytes("\r\n".join([*lines, "", lines[0], edited, lines[1][:50]]).encode("utf-8-sig"))
-    assert from_jsonl(file, warnings.append) == records
+    assert from_jsonl(file, warnings.append)[0] == records
     assert [re.search(r"line (\d+)", own)[1] for own in warnings] == [
         str(len(lines) + 3),
         str(len(lines) + 4),

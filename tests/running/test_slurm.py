@@ -6,10 +6,9 @@ import subprocess
 
 import pytest
 
-from bbench.results.store import Store
 from bbench.running.experiment import Experiment
 from bbench.running.plan import plan
-from bbench.running.schedule import Resources, deal, standing
+from bbench.running.schedule import Resources, Standing, deal
 from bbench.running.slurm import SlurmSettings, jobs_of, run_job
 from support import wait_until
 
@@ -38,7 +37,7 @@ RUN_SLOW = ("run", "--plugin", "slow", "--corpus", "palindrome", "--seeds", 3, *
 
 def work(root, seeds, **settings):
     return deal(
-        [standing(cell, range(seeds), Store(root)) for cell in plan(Experiment(**settings))],
+        [Standing(cell, [], list(range(seeds)), 0) for cell in plan(Experiment(**settings))],
         root,
         Resources(),
     )
@@ -104,3 +103,10 @@ def test_an_interruption_cancels_the_jobs(bbench):
         process.communicate()
     assert process.returncode == 130
     wait_until(lambda: not subprocess.check_output(["squeue", "--noheader"]))
+
+
+@needs_cluster
+def test_auto_goes_on_in_rounds_of_jobs(bbench):
+    run = ("run", "--plugin", "random-split", "--corpus", "palindrome", "--seeds", "auto:10")
+    assert bbench.json(*run, "--executor", "slurm") == bbench.json(*run, "--out", "here")
+    assert len(bbench.rows()) == 10

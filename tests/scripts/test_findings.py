@@ -1,44 +1,36 @@
-"""scripts/findings.py, on planted results."""
+"""scripts/findings.py, on planted results and on the committed ones."""
 
-import runpy
-from pathlib import Path
-
-import numpy as np
-import pandas as pd
-
-script = runpy.run_path(str(Path(__file__).parents[2] / "scripts" / "findings.py"))
-
-
-def planted(plugin, setting, w, llp, colless, spread=0.01, changed=()):
-    noise = spread * np.tile([-1, 1], 5)
-    corpus = f"{setting},w={w},N=3000"
-    shared = {"plugin": plugin, "corpus": corpus, "cell": f"{plugin}{corpus}{changed}", "engine": "native"}
-    columns = {"seed": range(10), "llp": llp + noise * w, "colless": colless + noise * w}
-    return pd.DataFrame(
-        shared | columns | {"status": "ok", "epochs": 30, "steps": 1, "changed_options": [changed] * 10}
-    )
+import findings
+from bbench.statistics.summary import summarise
+from support import baseline_trees, planted_runs
 
 
 def test_each_outcome_follows_the_records():
-    figure = "ngram:L=20,M=8"
-    runs = pd.concat(
-        [
-            planted("prpn", figure, 1, 0.7, 0.3),
-            planted("prpn", figure, 1, 0.1, 0.3, changed=("decoder",)),  # not the paper's protocol
-            planted("diora", figure, 1, 0.5, 0.95, spread=0.3),
-            planted("urnng", figure, 1, 0.8, 0.5),
-            planted("urnng", "palindrome:L=5,M=2", 1, 0.535, 0.8),  # near one half, but clearly above it
-            planted("urnng", figure, 0.2, 0.9, 0.9),
-            planted("urnng", figure, 1.8, 0.6, 0.7),
-        ],
-        ignore_index=True,
+    figure, [right], even = (
+        "ngram:L=20,M=8",
+        baseline_trees("right-branching", 20, 1),
+        baseline_trees("balanced", 20, 10),
     )
-    tested = script["claims"](script["protocol_runs"](runs))
-    outcomes = {
-        claim.partition(".")[0]: script["outcome"](checks, every) for claim, _, every, checks in tested
-    }
-    assert outcomes == {
-        **dict.fromkeys(["1", "3a", "5b", "5d"], "reproduced"),
+    runs = [
+        *planted_runs("prpn", figure, [right] * 10),
+        *planted_runs("prpn", figure, [right.mirror()] * 10, cell="other", changed_options=["decoder"]),
+        *planted_runs("diora", figure, even),  # too few seeds for balance
+        *planted_runs("urnng", figure, baseline_trees("random-split", 20, 10)),
+        *planted_runs("urnng", "palindrome:L=10,M=4", [right] * 10),
+        *planted_runs("urnng", f"{figure},w=0.2", [right] * 10),
+        *planted_runs("urnng", f"{figure},w=1.8", even),
+    ]
+    tested = findings.claims(findings.protocol(summarise(runs)))
+    assert {
+        claim.partition(".")[0]: findings.outcome(checks, every) for claim, _, every, checks in tested
+    } == {
+        **dict.fromkeys(["1", "5b", "5d"], "reproduced"),
+        **dict.fromkeys(["2", "3a", "3b"], "undecided"),
         **dict.fromkeys(["5a", "5c", "5e"], "not run"),
-        **{"2": "undecided", "3b": "undecided", "4": "contradicted"},
+        "4": "contradicted",
     }
+
+
+def test_the_committed_page_follows_from_the_committed_records(root):
+    folder = root / "results/reproduction"
+    assert findings.findings(findings.protocol(findings.load(folder))) == (folder / "findings.md").read_text()

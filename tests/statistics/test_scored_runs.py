@@ -16,7 +16,7 @@ def test_the_reversal_gap_of_a_parser_that_always_branches_right(bbench, write):
     shown = bbench(
         "run", "--corpus", f"treebank:{write(RIGHT)}", "--plugin", "right-branching", "--seeds", 3
     ).stdout
-    assert re.search(r"right-branching +3 +\+0\.667 \[\+0\.667, \+0\.667\] +\+0\.600", shown)
+    assert re.search(r"right-branching +2 +\+0\.667 \[-1\.000, \+1\.000\] +\+0\.600", shown)
     assert "Punctuation is kept" in " ".join(shown.split())
     os.remove("in.txt")
     forward, twin = bbench.json("summary", "results/local")["cells"]
@@ -35,12 +35,16 @@ def test_the_gap_pairs_the_seeds_that_both_directions_have(write):
     write(RIGHT)
     api.run("treebank:in.txt,reverse=false", plugins="random-split", seeds=8, jobs=1)
     api.run("treebank:in.txt,reverse=true", plugins="random-split", seeds=range(3, 10), jobs=1)
+    both = api.load_results("results/local").cells().loc[0, "reversal_gap.sentence.interval"]
+    for plan in Path("results").rglob("*.plan.json"):  # without the gold trees it covers only the seeds
+        plan.unlink()
     results = api.load_results("results/local")
     by_seed = results.runs().pivot(index="seed", columns="corpus", values="sentence_f1").dropna()
     expected = ttest_rel(by_seed["treebank:in.txt"], by_seed["treebank:in.txt,reverse=true"])
     cell = results.cells().iloc[0]
     assert cell["reversal_gap.seeds"] == 5
     assert cell["reversal_gap.sentence.interval"] == pytest.approx(tuple(expected.confidence_interval()))
+    assert both[0] < expected.confidence_interval().low < expected.confidence_interval().high < both[1]
 
 
 def test_an_edited_file_is_another_corpus_and_no_twin(bbench, write):

@@ -80,7 +80,7 @@ def explanations(evidence: Evidence) -> Iterator[str]:
         return
     if evidence.too_few_sentences:
         yield "The test sentences are too few to decide it. Give more of them."
-    elif evidence.lost:
+    elif evidence.lost and (evidence.possible or evidence.design.sequential):
         yield "The runs that failed or are missing could overturn a verdict. Repeat the command to do them."
     elif evidence.design.sequential:
         yield f"`--seeds auto:{2 * max(evidence.seeds, 50)}` adds more seeds until it is decided."
@@ -110,6 +110,8 @@ def warnings(cell: CellSummary) -> Iterator[str]:
         yield OUTDATED
     if lost := lost_words(len(cell.errors), cell.missing):
         yield f"Only {cell.seeds:,} of {len(cell.planned):,} seeds gave trees: {lost}."
+    if cell.missing and cell.plans:
+        yield f"To withdraw the missing ones, delete runs/*-{cell.first.cell}/*.plan.json."
     if cell.loss_rose:
         yield (
             f"It may not have learned: the loss ended clearly above where it began in {cell.loss_rose:,} of "

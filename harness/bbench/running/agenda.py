@@ -44,11 +44,12 @@ class _Entry:
 
     @property
     def missing(self) -> list[int]:
-        if self.cell.may_repeat and repeats_itself(self.ended):
-            return []
-        return [
+        seeds = [
             seed for seed in (self.seeds if self.share is None else self.share) if seed not in self.records
         ]
+        if self.cell.may_repeat and repeats_itself(self.ended):
+            return [seed for seed in seeds if seed in self.failed_before]
+        return seeds
 
     @property
     def plan(self) -> Plan:

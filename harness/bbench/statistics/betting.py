@@ -37,7 +37,9 @@ def direction(leans: Floats) -> Direction:
     seed, side = np.unravel_index(total.argmax(), total.shape)
     index = int(wealth[seed, side].argmax())
     against = _p(wealth[-1, 1 - side, 1 - index]) if leans.shape[1] > 1 else 1.0
-    return Direction(_p(total.max()), index, 2 * int(side) - 1, against)
+    sign = 2 * int(side) - 1
+    lasting = sign * leans[:, index].sum() > 0  # an early lead counts only while the mean is on its side
+    return Direction(_p(total.max()) if lasting else 1.0, index, sign, against)
 
 
 def mirror_p(d: Floats, present: NDArray[np.bool_]) -> float:

@@ -160,6 +160,13 @@ class CellSummary:
         same = all(run.trees == run.untrained_trees for run in self.records)
         return self.evidence if same else self._weighed(self.untrained_samples)
 
+    def _paired_seeds(self, other: "CellSummary") -> list[tuple[int, int]]:
+        """The seeds that both planned. A deterministic cell's first run stands for any seed."""
+        free = [set(own.planned) for own in (self, other) if not own.design.deterministic]
+        one, back = (own.first.seed if own.design.deterministic else None for own in (self, other))
+        seeds = sorted(set.intersection(*free)) if free else [0]
+        return [(seed if one is None else one, seed if back is None else back) for seed in seeds]
+
     @cached_property
     def twin(self) -> Twin | None:
         """Only the forward cell has it, or both where neither corpus was made as the other's reverse."""
@@ -170,20 +177,16 @@ class CellSummary:
         design = replace(
             ours,
             sequential=ours.sequential or theirs.sequential,
+            sampled=ours.sampled or self.naming == "fixed",  # or its one sentence would count for every seed
             deterministic=ours.deterministic and theirs.deterministic,
         )
-        samples = self.samples, other.samples
-        if design.deterministic:  # any seed stands for all
-            pairs = {0: [next(iter(own.values())) for own in samples]}
-            planned = [0]
-        else:
-            planned = sorted(set(self.planned) & set(other.planned))
-            pairs = {
-                seed: [own[seed] for own in samples]
-                for seed in planned
-                if all(seed in own for own in samples)
-            }
-        evidence = weigh([Sample.joined(*pairs[seed]) if seed in pairs else None for seed in planned], design)
+        planned = self._paired_seeds(other) if self.samples or not self.runs else []
+        pairs = {
+            (one, back): (self.samples[one], other.samples[back])
+            for one, back in planned
+            if one in self.samples and back in other.samples
+        }
+        evidence = weigh([Sample.joined(*pairs[key]) if key in pairs else None for key in planned], design)
 
         def part(sign: int) -> Difference:
             table = [(one.by_sentence + sign * back.by_sentence)[:, 1] / 2 for one, back in pairs.values()]
@@ -272,8 +275,9 @@ class CellSummary:
     @cached_property
     def gap(self) -> Gap | None:
         """On a treebank in its own direction, once the twin has runs."""
-        theirs = self.partner.scores if self.partner and self.leads else None
-        return self.scores.gap(theirs) if self.scores and theirs else None
+        if self.leads and self.scores and self.partner and self.partner.scores:
+            return self.scores.gap(self.partner.scores, self._paired_seeds(self.partner))
+        return None
 
     def _scores_json(self) -> dict[str, Any]:
         gold, scores = self.first.corpus_facts.gold, self.scores
@@ -323,5 +327,6 @@ class CellSummary:
             "most_frequent_tree": commonest,
             **self._scores_json(),
             "dropped": first.corpus_facts.dropped,
-            "notes": first.corpus_facts.notes + first.notes + [OUTDATED] * self.outdated,
+            "notes": first.corpus_facts.notes + first.notes,
+            "not_used": OUTDATED if self.outdated else None,
         }

@@ -81,10 +81,12 @@ class Scores:
             for kind in KINDS
         }
 
-    def gap(self, twin: "Scores") -> Gap | None:
-        """Pair the runs by seed: a pair shares its first weights and its order of sentences."""
-        if not (seeds := sorted(self.runs.keys() & twin.runs.keys())):
+    def gap(self, twin: "Scores", pairs: Sequence[tuple[int, int]]) -> Gap | None:
+        """Over these pairs of seeds. A pair shares its first weights and its order of sentences."""
+        if not (pairs := [(one, back) for one, back in pairs if one in self.runs and back in twin.runs]):
             return None
+        ours, theirs = zip(*pairs, strict=True)
         covered, fixed = bool(self.golds and twin.golds), self.deterministic and twin.deterministic
-        tables = (self._table(seeds, kind, covered) - twin._table(seeds, kind, covered) for kind in KINDS)
-        return Gap(len(seeds), *(self._mean(table, -1, fixed) for table in tables))
+        tables = (self._table(ours, kind, covered) - twin._table(theirs, kind, covered) for kind in KINDS)
+        seeds = min(len(self.runs), len(twin.runs)) if fixed else len(pairs)
+        return Gap(seeds, *(self._mean(table, -1, fixed) for table in tables))

@@ -78,7 +78,8 @@ class Evidence:
         if self.too_few_sentences and self.seeds >= 30:
             return True
         if self.direction_p > ALPHA:
-            return self.within_margin and self.verdict != "undecided"
+            known = self.verdict == "balanced" or self.mirror_p <= ALPHA / self.design.family
+            return self.within_margin and known
         contested = ALPHA < self.against <= 0.2
         sized = self.within_margin or self.opposed or not self.means_inside
         return self.direction_p <= ALPHA / self.design.family and sized and not contested
@@ -121,11 +122,16 @@ def _completed(
         return found, betting.inside_margin(x)
     like = next(filter(None, samples)).by_sentence
     table = np.stack([own.by_sentence if own else np.full_like(like, fill) for own in kept])[..., used]
+    if len(like) == 1:
+        return found._replace(p=1.0), False
     if design.deterministic:  # the sentences take the place of the seeds
-        table, found = table[:1], significance.direction(x := table[0], draws)
-        x = x[stream(0, "sentence order").permutation(len(x))]  # a file may be sorted
+        table, found = table[:1], significance.direction(table[0], draws)
     p, inside = _over_sentences(table, found.sign)
-    return found._replace(p=max(found.p, p)), inside and betting.inside_margin(x)
+    by_sentence = stream(0, "sentence order").permutation(table.mean(axis=0))  # a file may be sorted
+    inside = (
+        inside and betting.inside_margin(by_sentence) and (design.deterministic or betting.inside_margin(x))
+    )
+    return found._replace(p=max(found.p, p)), inside
 
 
 def _mirror_p(samples: Sequence[Sample | None], design: Design) -> float:
@@ -156,6 +162,8 @@ def weigh(samples: Sequence[Sample | None], design: Design) -> Evidence:
     possible: set[str] = {_SIDES[found.sign] for found in directions if found.p <= ALPHA}
     if lost and _mirror_p(present, design) <= ALPHA:
         possible.add("asymmetric")
+    # The test must point the same way however the lost seeds are filled in.
+    steady = len({(found.sign, found.against <= ALPHA) for found in directions}) == 1
     evidence = Evidence(
         design,
         len(present),
@@ -163,8 +171,8 @@ def weigh(samples: Sequence[Sample | None], design: Design) -> Evidence:
         dict(zip(INDICES[used], map(estimate, columns[used]), strict=True)),
         metric=INDICES[used][observed.column],
         side=_SIDES[observed.sign],
-        direction_p=max(found.p if found.sign == observed.sign else 1.0 for found in directions),
-        against=min(found.against for found in directions),
+        direction_p=max(found.p for found in directions) if steady else 1.0,
+        against=observed.against,
         mirror_p=_mirror_p(samples, design),
         within_margin=all(inside for _, inside in tests),
         possible=frozenset(possible if lost else ()),

@@ -76,11 +76,14 @@ def difference(
     reach = float(stdtrit(freedom, 0.975)) * se
     low, high = mean - reach, mean + reach
     agreeing = np.mean(np.abs(table - np.median(table)) < 1e-12)
-    if agreeing == 1 or (agreeing > 0.9 and table.shape[1] > 1):
+    seeds, sentences = table.shape
+    if agreeing == 1 or (agreeing > 0.7 and sentences > 1):
         # Their spread says little. Leave room for a share of other values that is too rare to have been seen.
-        unseen = 1 - 0.025 ** (1 / max(table.shape))
+        unseen = 1 - 0.025 ** (1 / (sentences if sentences > 1 else seeds))
         low, high = (
             min(low, mean + unseen * (limits[0] - mean)),
             max(high, mean + unseen * (limits[1] - mean)),
         )
+    if sentences > 1:
+        low, high = max(low, limits[0]), min(high, limits[1])
     return Difference(mean, se if se > 1e-12 else 0.0, (low, high))

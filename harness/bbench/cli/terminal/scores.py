@@ -22,7 +22,7 @@ CONVENTIONS = "F1 is unlabelled, without single words, whole sentences or senten
 
 
 def same_shape_note(lone: int) -> str:
-    return SAME_SHAPE + f" No other sentence has the length of {lone:,}, which claim no excess." * bool(lone)
+    return SAME_SHAPE + f" Sentences whose length no other has claim none: {lone:,} here." * bool(lone)
 
 
 def own_rows(
