@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from bbench import Corpus, Options, Run, Sentence, Symmetry, Tree, load_corpus, shape
+from bbench import Corpus, Options, Run, Sentence, Symmetry, Tree, decoders, load_corpus, shape
 from bbench.corpora.corpus import Gold
 from bbench.plugin.registry import load_plugin
 from bbench.results.records import Plan
@@ -35,17 +35,13 @@ def built_in(name: str, **options: object) -> Parse:
     return lambda corpus, seed, _: hook.function(corpus.test, Run(seed, settings, 0))  # type: ignore[return-value]
 
 
-def _at_largest(gaps: Sequence[float]) -> Tree:
-    return Tree.from_splits(len(gaps) + 1, lambda i, j: 1 + max(range(i, j - 1), key=gaps.__getitem__))
-
-
 def _by_gaps(gap: Callable[[Sentence, int, int], float]) -> Parse:
     """`gap(sentence, place, experiment)` is a whole number, and chance settles only its ties."""
 
     def parse(corpus: Corpus, seed: int, number: int) -> list[Tree]:
         rng, sentences = stream(seed, "ties"), corpus.named(seed).test
         return [
-            _at_largest([gap(s, at, number) + rng.random() for at in range(len(s) - 1)]) for s in sentences
+            decoders.split([gap(s, at, number) + rng.random() for at in range(len(s) - 1)]) for s in sentences
         ]
 
     return parse
@@ -70,11 +66,7 @@ def selectively_failing(corpus: Corpus, seed: int, number: int) -> list[Tree] | 
 def prpn_decoder(corpus: Corpus, seed: int, number: int) -> list[Tree]:
     """On noise: the word with the largest score becomes the left leaf of all that follows it."""
     rng = stream(seed, "noise")
-
-    def tree(d: list[float]) -> Tree:
-        return Tree.from_splits(len(d), lambda i, j: max(i + 1, max(range(i, j), key=d.__getitem__)))
-
-    return [tree(rng.random(len(sentence)).tolist()) for sentence in corpus.test]
+    return [decoders.coo(rng.random(len(sentence))) for sentence in corpus.test]
 
 
 _RANDOM = built_in("random-split")
@@ -85,7 +77,7 @@ def directed_text(rng: np.random.Generator, count: int) -> tuple[list[list[str]]
     numbers = [
         np.sort(rng.integers(30, size=n))[::-1] + rng.integers(8, size=n) for n in rng.integers(5, 11, count)
     ]
-    golds = [_at_largest((own[1:] + own[:-1] + 8 * rng.random(len(own) - 1)).tolist()) for own in numbers]
+    golds = [decoders.split((own[1:] + own[:-1] + 8 * rng.random(len(own) - 1)).tolist()) for own in numbers]
     return [[str(number) for number in own] for own in numbers], golds
 
 
@@ -147,7 +139,7 @@ def hashes_sentences(corpus: Corpus, seed: int, number: int) -> list[Tree]:
     """Frozen, with an arbitrary tree for each sentence and another for its reverse. It is fair on average."""
     rngs = (stream(number, " ".join(sentence.words)) for sentence in corpus.test)
     return [
-        _at_largest(rng.random(len(own) - 1).tolist()) for own, rng in zip(corpus.test, rngs, strict=True)
+        decoders.split(rng.random(len(own) - 1).tolist()) for own, rng in zip(corpus.test, rngs, strict=True)
     ]
 
 
@@ -159,7 +151,7 @@ def varies_by_seed(corpus: Corpus, seed: int, number: int) -> list[Tree]:
         [trust * (int(a) + int(b)) + slope * at + rng.normal() for at, (a, b) in enumerate(pairwise(s.words))]
         for s in corpus.test
     )
-    return list(map(_at_largest, gaps))
+    return list(map(decoders.split, gaps))
 
 
 def twin_experiment(

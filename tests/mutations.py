@@ -9,9 +9,9 @@ def drop_forget_offset(monkeypatch):
 
 
 def unbias_decoder(monkeypatch):
-    from bbench_prpn import decoders
+    from bbench import decoders
 
-    monkeypatch.setattr(decoders, "split_at_peaks", lambda d: decoders.split_between_words(d, d))
+    monkeypatch.setattr(decoders, "coo", lambda d, rule: decoders.split(d[1:], rule))
 
 
 def swap_children(monkeypatch):

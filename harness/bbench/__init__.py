@@ -7,9 +7,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from bbench import decoders as decoders
     from bbench.api import Results as Results
     from bbench.api import load_results as load_results
     from bbench.api import run as run
+    from bbench.authoring.decoder_check import check_decoder as check_decoder
     from bbench.corpora.corpus import Corpus as Corpus
     from bbench.corpora.corpus import Sentence as Sentence
     from bbench.corpora.kinds import load_corpus as load_corpus
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from bbench.errors import UsageError as UsageError
     from bbench.plugin.encoders.encoder import Encoder as Encoder
     from bbench.plugin.encoders.opening import EncoderRequest as EncoderRequest
+    from bbench.plugin.encoders.vectors import cached_vectors as cached_vectors
     from bbench.plugin.hookspecs import hookimpl as hookimpl
     from bbench.plugin.options import Options as Options
     from bbench.plugin.parser import API_VERSION as API_VERSION
@@ -37,12 +40,14 @@ if TYPE_CHECKING:
 
 _NAMES = {
     "api": "Results load_results run",
+    "authoring.decoder_check": "check_decoder",
     "corpora.corpus": "Corpus Sentence",
     "corpora.kinds": "load_corpus",
     "corpora.symmetry": "Symmetry check_symmetry",
     "errors": "RunError UsageError",
     "plugin.encoders.encoder": "Encoder",
     "plugin.encoders.opening": "EncoderRequest",
+    "plugin.encoders.vectors": "cached_vectors",
     "plugin.hookspecs": "hookimpl",
     "plugin.options": "Options",
     "plugin.parser": "API_VERSION Checkpoint Cost Parser Run",
@@ -58,6 +63,8 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "decoders":
+        return import_module("bbench.decoders")
     if name not in _HOMES:
         raise AttributeError(f"module 'bbench' has no attribute {name!r}")
     return getattr(import_module(f"bbench.{_HOMES[name]}"), name)

@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -81,6 +81,7 @@ def run(
     seeds: int | range | str | None = None,
     epochs: int | None = None,
     options: Mapping[str, Any] | None = None,
+    sweep: Mapping[str, Sequence[Any]] | None = None,
     engine: str | None = None,
     twin: bool | None = None,
     experiment: str | os.PathLike[str] | None = None,
@@ -98,6 +99,7 @@ def run(
     """Train as `bbench run` does, and return those runs. What `out` already holds is not run again."""
     wanted = Experiment.named(experiment, preset).overridden(
         dict(options or {}),
+        dict(sweep or {}),
         plugins=[plugins] if isinstance(plugins, str) else list(plugins) or None,
         corpora=[corpora] if isinstance(corpora, str | Corpus) else list(corpora) or None,
         seeds=seeds,

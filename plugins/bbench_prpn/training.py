@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bbench import Checkpoint, Corpus, Run, Sentence
+from bbench import Checkpoint, Corpus, Run, RunError, Sentence, Tree, decoders
 from bbench.native import (
     Adam,
     Draws,
@@ -24,7 +24,7 @@ from bbench.native import (
     states_by_length,
 )
 from bbench.native.kernels import Array
-from bbench_prpn import decoders, model
+from bbench_prpn import model
 from bbench_prpn.fused import next_word_loss
 from bbench_prpn.options import PrpnOptions
 
@@ -115,14 +115,25 @@ class Prpn(Trainer):
         statistics = self.statistics.named(self.best_statistics)
         return self.population.named(self.best_weights), partial(model.standardise_running, statistics)
 
-    def decode(self, ids: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        weights, standardise = self._best()
-        d = model.parsing_distances(weights, ids, self.options, standardise)
+    def _tree(self, d: Tensor, chance: Tensor) -> Tree:
+        """A word's d is its distance from the word before it."""
         if self.options.decoder == "unbiased":
-            nodes, ties = decoders.split_between_words(d, self.chance.uniform("ties", d.shape[1:]))
-        else:
-            nodes, ties = decoders.split_at_peaks(d)
-        return nodes, d, ties
+            return decoders.split(d[1:], lambda tied: max(tied, key=chance.tolist().__getitem__))
+        return decoders.coo(d, min)  # deliberately, as the authors': a tie goes to the leftmost word
+
+    def parse(self, sentences: Sequence[Sentence]) -> list[list[Tree] | RunError]:
+        weights, standardise = self._best()
+
+        def read(ids: Tensor) -> tuple[Tensor, Tensor]:
+            d = model.parsing_distances(weights, ids, self.options, standardise)
+            return d.cpu(), self.chance.uniform("ties", d.shape[1:]).cpu()
+
+        return [
+            [self._tree(*scores) for scores in own]
+            if all(d.isfinite().all() for d, _ in own)
+            else RunError("The parser's scores were not finite numbers.")
+            for own in states_by_length(self.encoded(sentences), self.best_weights, read)
+        ]
 
     def word_states(self, sentences: Sequence[Sentence]) -> list[list[tuple[Tensor, ...]]]:
         weights, standardise = self._best()

@@ -2,12 +2,10 @@
 
 import numpy as np
 import pytest
-import torch
 from scipy.stats import chisquare
 
 import simulation
-from bbench import Tree, shape
-from bbench_prpn.decoders import split_at_peaks
+from bbench import decoders, shape
 from support import all_binary_trees, baseline_trees
 
 
@@ -36,8 +34,16 @@ def test_expectations(name, n, llp, colless, signed):
 
 @pytest.mark.parametrize(("n", "colless", "signed"), [(10, 0.4733, 0.2144), (20, 0.3254, 0.1524)])
 def test_prpns_decoder_on_noise(n, colless, signed):
-    nodes, _ = split_at_peaks(torch.from_numpy(np.random.default_rng(0).random((1, 2000, n))))
-    assert_means([Tree(n, spans) for spans in nodes[0, ..., ::2].tolist()], 2 / 3, colless, signed)
+    rng = np.random.default_rng(0)
+    assert_means([decoders.coo(rng.random(n)) for _ in range(2000)], 2 / 3, colless, signed)
+
+
+@pytest.mark.parametrize(("decoder", "llp"), [("split", 0.5), ("coo", 2 / 3), ("cky", 0.5), ("mart", 0.82)])
+def test_each_decoder_on_noise(decoder, llp):
+    parse, corpus = simulation.built_in("noise", decoder=decoder), simulation.corpus("10 words")
+    assert np.mean([float(shape(parse(corpus, seed, 0)[0]).llp) for seed in range(1000)]) == pytest.approx(
+        llp, abs=0.015
+    )
 
 
 def test_the_mean_over_every_tree_is_exact():

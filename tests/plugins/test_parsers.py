@@ -9,7 +9,6 @@ import torch
 from bbench import Corpus, Run, RunError, load_corpus, shape
 from bbench.plugin.registry import load_plugin
 from bbench_diora.training import Diora
-from bbench_prpn.decoders import split_at_peaks, split_between_words
 from bbench_prpn.training import Prpn
 from bbench_urnng.training import Urnng
 
@@ -191,11 +190,6 @@ def test_equal_scores_are_counted_as_ties_and_branch_right(name):
     assert (flat.ties, shape(flat).llp, usual.ties) == (5, 1, 0)
 
 
-def test_prpn_counts_a_tie_once_though_it_makes_two_splits():
-    _, ties = split_at_peaks(torch.tensor([[[0.0, 2, 1, 2, 0], [0, 3, 2, 1, 1], [0, 1, 3, 2, 4]]]))
-    assert ties.tolist() == [[1, 0, 0]]
-
-
 def test_prpns_unbiased_decoder_reads_the_same_weights_without_the_lean():
     corpus = load_corpus("ngram:L=10,M=4,N=28")
     theirs, ours = (
@@ -210,8 +204,3 @@ def test_prpns_unbiased_decoder_reads_the_same_weights_without_the_lean():
         assert abs(llp.mean() - 0.5) < 3 * llp.std() / 10 < 0.05
         assert all(bool(tree.ties) == tied for tree in trees)
     assert model.parse(corpus.test) == [[tree] for tree in trees]
-
-
-def test_the_unbiased_decoder_splits_at_the_largest_distance_between_words():
-    d = torch.tensor([[[9.0, 1, 5, 3, 2]]])
-    assert split_between_words(d, d)[0][0, 0].tolist() == [[0, 1, 2], [3, 4, 5], [2, 3, 5], [0, 2, 5]]

@@ -22,6 +22,7 @@ def results(names, folder):
     options = {
         f"{n}.batch_size": 4 for n in names if "batch_size" in load_plugin(n).parser.options.model_fields
     }
+    options["lm.model"] = "sentence-transformers/all-MiniLM-L6-v2"
     runs = bbench.run(CORPUS, plugins=names, seeds=1, epochs=3, options=options, jobs=1, out=folder).runs()
     return {
         run.plugin: {

@@ -7,8 +7,8 @@ import pytest
 import torch
 
 from bbench import Encoder, EncoderRequest, RunError, UsageError
+from bbench.plugin.encoders import vectors
 from bbench.plugin.encoders.opening import open_encoder
-from bbench.probing import vectors
 from bbench_huggingface.pieces import windows
 
 SMALLEST = "sentence-transformers/all-MiniLM-L6-v2"

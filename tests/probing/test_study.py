@@ -10,7 +10,7 @@ import pytest
 
 from bbench import Encoder, EncoderRequest, hookimpl
 from bbench.plugin.encoders import opening as encoders
-from bbench.probing import vectors
+from bbench.plugin.encoders import vectors
 from bbench.probing.bottleneck.settings import grid
 from bbench.probing.figures.lines import along
 from bbench.probing.probe.settings import ProbeSettings

@@ -169,3 +169,23 @@ def test_a_forecast_grows_with_the_work_and_admits_what_it_cannot_know():
     assert cpu_seconds(fresh(cells(engine="upstream"), 3)[0]) is None
     assert wall_seconds([few], [90], workers=2) == 45
     assert wall_seconds([few], [90], workers=64) == 30
+
+
+def test_a_sweep_gives_each_plugin_its_own_combinations(tmp_path):
+    (file := tmp_path / "e.toml").write_text(
+        'plugins = ["prpn", "noise"]\ncorpora = ["palindrome"]\noptions.prpn.lr = 1\n'
+        '[sweep]\nlr = [0.1, 0.2]\nnoise.decoder = ["coo", "cky", "mart"]\n'
+    )
+
+    def swept(experiment):
+        return [cell.options.get("lr") or cell.options["decoder"] for cell in plan(experiment)]
+
+    assert swept(Experiment.from_file(file)) == [0.1, 0.2, "coo", "cky", "mart"]
+    assert swept(Experiment.from_file(file).overridden({"lr": 3}, {"noise.decoder": ["coo"]})) == [3, "coo"]
+    for sweep, message in (
+        ({"lr": 1}, "list of values"),
+        ({"lr": ["x"]}, "Bad prpn option"),
+        ({"lrr": [1]}, "Unknown"),
+    ):
+        with pytest.raises(UsageError, match=message):
+            swept(Experiment.from_file(file).overridden(sweep=sweep))

@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from bbench.errors import BbenchError
 from bbench.results.records import Record
@@ -32,7 +33,12 @@ class Timing:
 
 def _work(plugin: str, corpus: str, engine: str, seeds: int, epochs: int, root: Path) -> list[Batch]:
     """The batches that `bbench run` would make, with the stopping rule off and the epochs cut short."""
-    settings = {"plugins": [plugin], "corpora": [corpus], "engine": engine, "epochs": FULL_EPOCHS}
+    settings: dict[str, Any] = {
+        "plugins": [plugin],
+        "corpora": [corpus],
+        "engine": engine,
+        "epochs": FULL_EPOCHS,
+    }
     cell = plan(Experiment().overridden({"tolerance": -1}, **settings))[0]
     work = deal([Standing(cell, [], list(range(seeds)), 0)], root, Resources(jobs=1))
     short = replace(cell, epochs=epochs)

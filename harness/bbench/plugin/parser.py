@@ -76,6 +76,9 @@ class Parser:
     ignores_names: bool = False
     #: Called with the options: how many first epochs have a loss that later ones cannot be compared with.
     warmup: Callable[[Any], int] = lambda options: 0
+    #: Called with the options: JSON data for whatever else changes results, such as a hash of the weights
+    #: that an option names. It is part of a run's identity.
+    identity: Callable[[Any], Any] = lambda options: None
 
     def __post_init__(self) -> None:
         check_api(self.api)

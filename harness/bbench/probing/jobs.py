@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import ClassVar, Protocol
 
 from bbench.errors import RunError
+from bbench.plugin.encoders import vectors
 from bbench.plugin.encoders.encoder import Encoder
 from bbench.plugin.encoders.opening import EncoderRequest, open_encoder
-from bbench.probing import vectors
 from bbench.probing.records import EncoderFacts, Kind, trial_path
 from bbench.probing.splits import Splits, words_of
 from bbench.util.digests import digest

@@ -7,9 +7,9 @@ from functools import cached_property
 from pathlib import Path
 
 from bbench.errors import RunError, UsageError
+from bbench.plugin.encoders import vectors
 from bbench.plugin.encoders.encoder import Encoder
 from bbench.plugin.encoders.opening import EncoderRequest, notes_on, open_encoder
-from bbench.probing import vectors
 from bbench.probing.jobs import EncodingJob, Settings, Source, TrialCell, TrialJob
 from bbench.probing.records import EncoderFacts, Trial
 from bbench.probing.splits import PARTS, Splits, words_of

@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from bbench.probing.vectors import Vectors
+from bbench.plugin.encoders.vectors import Vectors
 
 Rows = NDArray[np.int64]
 

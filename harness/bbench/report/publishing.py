@@ -15,7 +15,7 @@ import matplotlib
 from bbench.errors import UsageError
 from bbench.report import style
 from bbench.report.style import Drawing
-from bbench.results.store import write_whole
+from bbench.util.files import write_whole
 from bbench.util.wording import counted, mean_and_error, printable, with_interval
 
 _KINDS = ("pdf", "png")

@@ -2,42 +2,22 @@
 
 import json
 import lzma
-import os
 import re
 import uuid
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import TypeVar
 
 from pydantic import BaseModel
 
 from bbench.errors import UsageError
 from bbench.results.records import FORMAT, Plan, Record, one_each, too_new
 from bbench.util.digests import canonical, digest, digest_bytes
+from bbench.util.files import write_whole
 
 SUFFIX, PLAN, PACK = ".run.json", ".plan.json", ".runs.jsonl.xz"
 Stored = TypeVar("Stored", bound=BaseModel)
-
-
-@contextmanager
-def writing_whole(path: Path) -> Iterator[BinaryIO]:
-    """Readers, other writers and a crash all see either the old file or the new one."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        with draft.open("xb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    with writing_whole(path) as file:
-        file.write(content)
 
 
 def _line(record: BaseModel) -> bytes:

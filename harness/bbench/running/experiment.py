@@ -1,10 +1,12 @@
 """What a user asks for: an experiment file, a preset or flags."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from itertools import product
+from math import prod
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -20,7 +22,7 @@ from bbench.results.records import MAX_SEEDS
 from bbench.util.validation import read_toml, validated
 
 AUTO_SEEDS, FIRST_LOOK = 200, 8
-MAX_CORPORA = 1_000
+MAX_CORPORA = MAX_SWEEP = 1_000
 _PRESETS = files("bbench.running.presets")
 
 
@@ -44,6 +46,13 @@ def _specs(entry: Any) -> Any:
         yield make_spec(str(kind), dict(zip(axes, map(str, values), strict=True)))
 
 
+def _without(options: Mapping[str, Any], newer: Mapping[str, Any]) -> dict[str, Any]:
+    """New options beat old ones, however those were scoped."""
+    return {
+        key: value for key, value in options.items() if newer.keys().isdisjoint((key, key.rpartition(".")[2]))
+    }
+
+
 @dataclass(frozen=True)
 class Auto:
     """Seeds from 0, until each cell is decided."""
@@ -63,6 +72,7 @@ class Experiment(BaseModel):
     epochs: StrictInt = Field(default=30, ge=0, le=MAX_EPOCHS)
     engine: str | None = None  # none: BBENCH_ENGINE, or native
     options: dict[str, Any] = {}  # "key" for every plugin that has it, "plugin.key" for one
+    sweep: dict[str, Any] = {}  # keyed likewise, with a list of values for each: every combination runs
 
     @field_validator("corpora", mode="before")
     @classmethod
@@ -97,13 +107,28 @@ class Experiment(BaseModel):
             )
         return seeds
 
-    @field_validator("options")
+    @field_validator("options", "sweep")
     @classmethod
     def _flatten_tables(cls, options: dict[str, Any]) -> dict[str, Any]:
         flat: dict[str, Any] = {}
         for name, value in options.items():
             flat |= {f"{name}.{k}": v for k, v in value.items()} if isinstance(value, dict) else {name: value}
         return flat
+
+    @field_validator("sweep")
+    @classmethod
+    def _lists_values(cls, sweep: dict[str, Any]) -> dict[str, Any]:
+        if not all(isinstance(values, list | tuple | range) and values for values in sweep.values()):
+            raise ValueError("each key needs a list of values, such as lr = [0.1, 0.01]")
+        if prod(map(len, sweep.values())) > MAX_SWEEP:
+            raise ValueError(f"a sweep takes at most {MAX_SWEEP:,} combinations")
+        return sweep
+
+    @property
+    def settings(self) -> list[dict[str, Any]]:
+        """The options of each combination in the sweep."""
+        kept = _without(self.options, self.sweep)
+        return [kept | dict(zip(self.sweep, values, strict=True)) for values in product(*self.sweep.values())]
 
     @classmethod
     def from_file(cls, path: Traversable) -> Self:
@@ -134,9 +159,14 @@ class Experiment(BaseModel):
             raise UsageError("Give an experiment file or --preset, not both.")
         return cls.from_file(Path(file)) if file else cls.from_preset(preset) if preset else cls()
 
-    def overridden(self, options: dict[str, Any] | None = None, **changes: Any) -> Self:
-        """Replace the settings that are not None. New options beat old ones, however those were scoped."""
-        options = options or {}
-        kept = {key: value for key, value in self.options.items() if key.rpartition(".")[2] not in options}
+    def overridden(
+        self, options: dict[str, Any] | None = None, sweep: dict[str, Any] | None = None, **changes: Any
+    ) -> Self:
+        """Replace the settings that are not None."""
+        options, sweep = options or {}, sweep or {}
+        for key in sorted(options.keys() & sweep.keys()):
+            raise UsageError(f"{key!r} is both set and swept. Keep one.")
         given = {key: value for key, value in changes.items() if value is not None}
-        return validated(type(self), {**dict(self), **given, "options": kept | options}, "setting")
+        given["options"] = _without(self.options, options) | options
+        given["sweep"] = _without(self.sweep, options | sweep) | sweep
+        return validated(type(self), dict(self) | given, "setting")

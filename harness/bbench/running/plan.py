@@ -35,6 +35,7 @@ class Cell:
     epochs: int
     # A hash of the plugin's results version and files and, on the authors' code, of the pin and patches.
     code: str
+    identity: str | None  # a hash of what the plugin itself adds to that
     notes: tuple[str, ...]
     cost: Cost
     source: str  # the plugin's name, or its file
@@ -58,7 +59,10 @@ class Cell:
     def refuse_edits(self) -> None:
         """Fail a run whose plugin is no longer, in memory and on disk, the one that this cell names."""
         plugin = self.load()
-        if _code_hash(plugin, self.engine) != self.code or fingerprint(plugin.files) != plugin.fingerprint:
+        if (
+            _code_hash(plugin, self.engine, self.identity) != self.code
+            or fingerprint(plugin.files) != plugin.fingerprint
+        ):
             raise RunError(
                 f"The files of {self.plugin} changed while it ran. Repeat the command. If nobody edited "
                 "them, keep the parser's output and --out apart from the plugin's own files and `sources`."
@@ -113,7 +117,7 @@ def resolved_options(plugins: Sequence[Plugin], settings: Mapping[str, Any]) -> 
     return {name: validated(model, values[name], f"{name} option") for name, model in models.items()}
 
 
-def _code_hash(plugin: Plugin, engine: str) -> str:
+def _code_hash(plugin: Plugin, engine: str, identity: str | None) -> str:
     parser = plugin.parser
     if engine not in parser.engines:
         raise UsageError(
@@ -124,7 +128,7 @@ def _code_hash(plugin: Plugin, engine: str) -> str:
         parts.append(parser.upstream.fingerprint())
     if plugin.files:
         parts.append(plugin.fingerprint)
-    return digest(parts)
+    return digest(parts + [identity] * bool(identity))
 
 
 def make_cell(
@@ -134,7 +138,8 @@ def make_cell(
     try:
         with redirect_stdout(sys.stderr):
             notes, cost = parser.check(corpus, options) or (), parser.cost(corpus, options)
-            warmup = int(parser.warmup(options))
+            warmup, stated = int(parser.warmup(options)), parser.identity(options)
+            identity = None if stated is None else digest(stated)
         values, defaults = options.model_dump(mode="json"), parser.options().model_dump(mode="json")
     except UsageError:
         raise
@@ -151,7 +156,8 @@ def make_cell(
         symmetry=symmetry,
         options=values,
         epochs=epochs,
-        code=_code_hash(plugin, engine),
+        code=_code_hash(plugin, engine, identity),
+        identity=identity,
         notes=(notes,) if isinstance(notes, str) else tuple(notes),
         cost=cost,
         source=plugin.source,
@@ -207,10 +213,15 @@ def plan(experiment: Experiment) -> list[Cell]:
     if not experiment.corpora:
         raise UsageError('The experiment has no corpus. Add corpora = ["ngram:L=20,M=8"], or pass --corpus.')
     plugins = _chosen_plugins(experiment.plugins)
-    options = resolved_options(plugins, experiment.options)
+    resolved = [resolved_options(plugins, settings) for settings in experiment.settings]
+    variants = {
+        (plugin.source, options.model_dump_json()): (plugin, options)
+        for plugin in plugins
+        for options in (own[plugin.parser.name] for own in resolved)
+    }
     symmetries = [(corpus, check_symmetry(corpus)) for corpus in _corpora(experiment)]
     return [
-        make_cell(plugin, engine, corpus, symmetry, options[plugin.parser.name], experiment.epochs)
+        make_cell(plugin, engine, corpus, symmetry, options, experiment.epochs)
         for corpus, symmetry in symmetries
-        for plugin in plugins
+        for plugin, options in variants.values()
     ]

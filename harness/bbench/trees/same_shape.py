@@ -82,8 +82,10 @@ class SameShape:
                 for_tree = np.stack(_against_others(predicted, golds, own[1]))
             alone += len(matched) == 1
             # A sentence acts twice: by its gold tree, and by lending its predicted one to the others.
-            share = own - for_gold - (for_tree - for_gold.mean(axis=1, keepdims=True))
-            if len(matched) == 2:  # two sentences make only one comparison
+            # These are the jackknife's pseudo-values.
+            count, usual = len(matched), for_gold.mean(axis=1, keepdims=True)
+            share = own - usual - (for_gold + for_tree - 2 * usual) * (count - 1) / max(count - 2, 1)
+            if count == 2:  # two sentences make only one comparison
                 share = share.sum(axis=1, keepdims=True) * [1, 0]
             parts.append([for_gold, own - for_gold, share])
         total = np.concatenate(spans)

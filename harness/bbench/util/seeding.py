@@ -2,8 +2,9 @@
 
 import hashlib
 import random
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import numpy as np
 
@@ -15,18 +16,18 @@ def stream(seed: int, name: str) -> np.random.Generator:
 
 
 @contextmanager
-def seeded_globals(seed: int, name: str) -> Iterator[None]:
+def seeded_globals(seed: int, name: str, load_torch: bool = True) -> Iterator[None]:
     """Seed the global generators of Python, NumPy and torch, and put their states back afterwards."""
-    import torch
-
     python_seed, numpy_seed, torch_seed = stream(seed, name).integers(2**32, size=3).tolist()
-    python_state, numpy_state = random.getstate(), np.random.get_state()
-    with torch.random.fork_rng(range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []):
+    with ExitStack() as streams:
+        if load_torch or "torch" in sys.modules:
+            import torch
+
+            gpus = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
+            streams.enter_context(torch.random.fork_rng(gpus))
+            torch.manual_seed(torch_seed)
+        streams.callback(random.setstate, random.getstate())
+        streams.callback(np.random.set_state, np.random.get_state())
         random.seed(python_seed)
         np.random.seed(numpy_seed)
-        torch.manual_seed(torch_seed)
-        try:
-            yield
-        finally:
-            random.setstate(python_state)
-            np.random.set_state(numpy_state)
+        yield

@@ -1,5 +1,6 @@
 """`bbench run`"""
 
+import re
 import shlex
 from pathlib import Path
 from typing import Annotated, Literal
@@ -51,6 +52,9 @@ def run(
             help="An option from `plugin list --options`; PARSER.KEY sets it for one parser.",
         ),
     ] = None,
+    sweep: Annotated[
+        list[str] | None, Option(metavar="KEY=A,B,...", help="Run each value of an option; repeatable.")
+    ] = None,
     engine: Annotated[
         str | None, Option(metavar="native|upstream|docker", help="Default: BBENCH_ENGINE, or native.")
     ] = None,
@@ -100,6 +104,7 @@ def run(
             seeds=seeds,
             epochs=epochs,
             options=key_values(settings or []),
+            sweep={key: re.split(r"\s*,\s*", own) for key, own in key_values(sweep or [], "--sweep").items()},
             engine=engine,
             twin=twin or None,
             experiment=file,

@@ -13,14 +13,14 @@ from pydantic import BaseModel
 from bbench.errors import UsageError
 from bbench.plugin.encoders.encoder import Encoder, Words
 from bbench.plugin.encoders.opening import EncoderRequest, is_file, open_encoder
+from bbench.plugin.encoders.vectors import encoded
 from bbench.probing.bottleneck import compressors
 from bbench.probing.bottleneck.settings import BottleneckSettings
 from bbench.probing.jobs import Source, TrialCell, TrialJob
 from bbench.probing.records import SUFFIX, Trial, trial_path
 from bbench.probing.tensors import Table, Units
-from bbench.probing.vectors import encoded
 from bbench.results.records import FORMAT, too_new
-from bbench.results.store import write_whole, writing_whole
+from bbench.util.files import write_whole, writing_whole
 from bbench.util.seeding import seeded_globals
 
 _WEIGHTS = "weights."

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
-from bbench.probing import vectors
+from bbench.plugin.encoders import vectors
 from bbench.probing.bottleneck import compressors, saving
 from bbench.probing.bottleneck import retention as kept
 from bbench.probing.bottleneck.biaffine import UNSEEN

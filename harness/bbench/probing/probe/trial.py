@@ -1,6 +1,6 @@
 """One seed of one probe: the linguistic task, then its control with the same data and settings."""
 
-from bbench.probing import vectors
+from bbench.plugin.encoders import vectors
 from bbench.probing.jobs import Advance, TrialJob
 from bbench.probing.probe import tasks
 from bbench.probing.probe.settings import ProbeSettings

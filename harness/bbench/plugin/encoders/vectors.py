@@ -12,8 +12,8 @@ from platformdirs import user_cache_path
 from bbench.errors import RunError, UsageError
 from bbench.plugin.encoders.encoder import Encoder, Words
 from bbench.plugin.encoders.opening import calling
-from bbench.results.store import writing_whole
 from bbench.util.digests import digest
+from bbench.util.files import writing_whole
 
 Vectors = NDArray[np.float32]
 _CHUNK = 512  # the sentences that an encoder is given at a time
@@ -89,3 +89,16 @@ def fill(
         raise UsageError(
             f"Cannot fill the cache of vectors: {error}. Make room, or point XDG_CACHE_HOME elsewhere."
         ) from None
+
+
+def cached_vectors(encoder: Encoder, sentences: Sequence[Words], layer: int, seed: int = 0) -> list[Vectors]:
+    """Each sentence's array [word, size]. The encoder runs only if the cache lacks them."""
+    if encoder.identity is None:
+        raise UsageError(
+            "To be cached, an encoder needs an `identity` that changes whenever its vectors would."
+        )
+    if not sentences:
+        return []
+    if not is_cached(path := cache_path(encoder, seed, digest(sentences), layer)):
+        fill(encoder, sentences, {layer: path}, lambda words: None)
+    return np.split(load(path), np.cumsum([len(words) for words in sentences])[:-1])
