@@ -114,6 +114,8 @@ class Pretrained:
         limit = tokenizer.model_max_length if tokenizer.model_max_length <= positions else positions - 2
         self._room = limit - len(self._pieces.before) - len(self._pieces.after)
         self.fingerprint = f"{_fingerprint(model, tokenizer)}/{self._room}"
+        # The first release read these models' words with no spaces, so their vectors must not be reused.
+        self.fingerprint += "/spaced" * self._pieces.needs_context
         self._model = model
         causal = self._kind == "gpt2" or getattr(model.config, "is_decoder", False)
         self.mask: int | None = None if causal else tokenizer.mask_token_id

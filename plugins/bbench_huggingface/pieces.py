@@ -40,8 +40,11 @@ class Pieces:
     def _learn(self, words: Iterable[str]) -> None:
         if not (new := sorted(set(words) - self._known.keys())):
             return
-        split = self._tokenizer([[word] for word in new], is_split_into_words=True, add_special_tokens=False)
-        for word, ids in zip(new, split["input_ids"], strict=True):
+        # As text after another word. Given a word alone, many tokenizers lose the space before it.
+        anchor, *split = self._tokenizer(["a", *(f"a {word}" for word in new)], add_special_tokens=False)[
+            "input_ids"
+        ]
+        for word, ids in zip(new, (own[len(anchor) :] for own in split), strict=True):
             if not ids and self.unknown is None:
                 raise UsageError(
                     f"The model has no piece for the word {word!a}. Remove it, or use another model."
@@ -49,6 +52,15 @@ class Pieces:
             self._known[word] = ids or [
                 self.unknown
             ]  # a tokenizer drops some words, such as a zero-width space
+
+    @property
+    def needs_context(self) -> bool:
+        """Whether words would get other pieces if the tokenizer were handed them one by one."""
+        words = ["The", "owl's", "f(x)=12", "hunted", "日本語", "."]
+        alone = self._tokenizer(
+            [[word] for word in words], is_split_into_words=True, add_special_tokens=False
+        )
+        return self.of([words]) != [[ids or [self.unknown] for ids in alone["input_ids"]]]
 
     def of(self, sentences: Sequence[Sequence[str]]) -> list[list[list[int]]]:
         """[sentence][word][piece]"""

@@ -43,7 +43,7 @@ class Difference:
 def crossed_error(values: NDArray[np.float64]) -> tuple[float, float]:
     """The standard error of the mean of [seed, sentence], and its degrees of freedom.
 
-    Seeds and sentences are crossed random effects (Satterthwaite). An axis of length 1 is taken as fixed.
+    Seeds and sentences are crossed random effects. An axis of length 1 is taken as fixed.
     """
     if 1 in values.shape:
         return float(values.std(ddof=1)) / sqrt(values.size), values.size - 1
@@ -54,8 +54,8 @@ def crossed_error(values: NDArray[np.float64]) -> tuple[float, float]:
     )
     by_seed, by_sentence = max(sentences * rows.var(ddof=1), residual), seeds * columns.var(ddof=1)
     variance = by_seed + max(by_sentence - residual, 0)
-    doubt = by_seed**2 / (seeds - 1) + (by_sentence > residual) * by_sentence**2 / (sentences - 1)
-    return sqrt(variance / values.size), float(variance**2 / doubt) if doubt else 1
+    # Satterthwaite's degrees of freedom would cover too little where a few seeds' effects are skewed.
+    return sqrt(variance / values.size), (min(seeds, sentences) if by_seed > 1e-20 else sentences) - 1
 
 
 def difference(
