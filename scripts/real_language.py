@@ -18,7 +18,7 @@ from scipy.special import stdtrit
 import bbench
 from bbench.cli.terminal.progress import Terminal
 from bbench.report.page import write_report
-from bbench.report.phrases import verdict_words
+from bbench.report.phrases import twin_words, verdict_words
 from bbench.results.records import without_words
 from bbench.results.store import Store
 from bbench.statistics.cells import CellSummary
@@ -84,7 +84,7 @@ def parts(summary: Summary) -> Iterator[list[str]]:
                 name,
                 language.title(),
                 with_interval(twin.parser),
-                verdict_words(twin.evidence),
+                twin_words(twin.evidence),
                 with_interval(twin.corpus),
             ]
 
@@ -139,10 +139,15 @@ def steps(summary: Summary, variants: Summary) -> Iterator[list[str]]:
     yield from (row for _, row in sorted(rows))
 
 
-def tables(summary: Summary) -> Iterator[str]:
-    for table in (parts(summary), contrasts(summary), scores(summary), steps(summary, load(STEPS))):
-        head, *rows = ("| " + " | ".join(row) + " |" for row in table)
-        yield "\n".join([head, "|---" * (head.count("|") - 1) + "|", *rows])
+def as_markdown(table: Iterator[list[str]]) -> str:
+    head, *rows = ("| " + " | ".join(row) + " |" for row in table)
+    return "\n".join([head, "|---" * (head.count("|") - 1) + "|", *rows])
+
+
+def tables(summary: Summary) -> list[str]:
+    return list(
+        map(as_markdown, (parts(summary), contrasts(summary), scores(summary), steps(summary, load(STEPS))))
+    )
 
 
 def draw(summary: Summary) -> None:

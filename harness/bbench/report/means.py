@@ -71,7 +71,7 @@ def overview(sections: Sequence[Section], palette: Palette) -> Drawing | None:
         ]
         axes.set_yticks(range(len(points)), labels)
         axes.set(xlim=limits, ylim=(len(points) - 0.3, -0.7))
-        axes.set_title(fill(section.title, 60), loc="left", fontweight="bold")
+        axes.set_title(section.wrapped(60), loc="left", fontweight="bold")
         axes.tick_params(axis="y", length=0, pad=6)
     panels[-1].set_xlabel(f"left  ←  {title}  →  right")
     caption = (
@@ -149,7 +149,7 @@ def every_seed(section: Section, palette: Palette) -> Drawing:
             axes.set_xticks(range(len(line) + 1), ["untrained", *names], fontsize=7.5)
             axes.set_xlim(-0.5, columns - 0.5)
         panels[0].set_title(fill(f"{central.series.label}: {_seeds(line)}", 56), loc="left")
-    figure.suptitle(fill(section.title, 80), fontweight="bold")
+    figure.suptitle(section.wrapped(), fontweight="bold")
     caption = (
         "One mark for each seed, and a bar at their mean. The untrained marks are the seeds nearest w = 1."
     )

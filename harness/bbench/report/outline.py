@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from textwrap import wrap
 
 from bbench.corpora.kinds import weighted
 from bbench.results.records import Record
@@ -38,6 +39,11 @@ class Section:
     title: str
     slug: str  # begins the names of its figures' files
     points: list[Point]
+
+    def wrapped(self, width: int = 70) -> str:
+        """The title in lines, which end at a comma where they can."""
+        lines = wrap(self.title.replace(",", ", "), width, break_on_hyphens=False)
+        return "\n".join(line.replace(", ", ",") for line in lines)
 
     @property
     def measured(self) -> list[Point]:

@@ -33,6 +33,20 @@ def verdict_words(judged: Evidence | ParserSummary) -> str:
     return f"{lead} {judged.verdict}" if judged.verdict in ("left", "right") else judged.verdict
 
 
+def twin_words(evidence: Evidence) -> str:
+    """A twin's parts are shown in signed Colless, so it matters when the other index decided."""
+    return verdict_words(evidence) + " by LLP" * (
+        evidence.verdict == evidence.side and evidence.metric == "llp"
+    )
+
+
+def twin_remarks(evidence: Evidence) -> str:
+    said = list(explanations(evidence))
+    if evidence.opposed or twin_words(evidence).endswith("LLP"):
+        said.append(f"Its LLP over both directions is {0.5 + (evidence.leans['llp'].mean or 0) / 2:.3f}.")
+    return " ".join(said)
+
+
 def lost_words(failed: int, missing: int) -> str:
     return ", ".join(
         f"{count:,} {word}" for count, word in ((failed, "failed"), (missing, "missing")) if count

@@ -72,7 +72,7 @@ def heat_maps(section: Section) -> Drawing:
     bar = {"location": "bottom", "shrink": 0.6, "aspect": 30, "fraction": 0.1 / len(points)}
     figure.colorbar(plain, ax=grid[:, :2], label="share of trees with the span", **bar)  # type: ignore[arg-type]
     figure.colorbar(surplus, ax=grid[:, 2], label="difference in share", **bar | {"aspect": 15})  # type: ignore[arg-type]
-    figure.suptitle(fill(section.title, 80), fontweight="bold")
+    figure.suptitle(section.wrapped(), fontweight="bold")
     caption = (
         f"Where in a sentence of {n} words the spans lie. Each diamond is a span, above the middle of its "
         "words, and higher when wider. With no bias the first two panels are alike, up to chance."
@@ -117,7 +117,7 @@ def frequent_trees(section: Section, palette: Palette) -> Drawing:
             axes.set_title(f"{name}\n{count} of {counted(point.cell.seeds, 'seed')}", loc="left")
         for axes in panels[len(ranked) :]:
             axes.axis("off")
-    figure.suptitle(fill(section.title, 80), fontweight="bold")
+    figure.suptitle(section.wrapped(), fontweight="bold")
     caption = (
         "The three most frequent trees of one test sentence. Among equally frequent ones, the lowest seeds'."
     )
@@ -140,6 +140,6 @@ def loss_curves(section: Section, palette: Palette) -> Drawing | None:
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
     for axes in panels[len(points) :]:
         axes.axis("off")
-    figure.suptitle(fill(section.title, 80), fontweight="bold")
+    figure.suptitle(section.wrapped(), fontweight="bold")
     caption = "Each seed's mean loss in each epoch; a dot marks its last. Parsers' losses are not comparable."
     return Drawing(f"{section.slug}-losses", caption, figure)

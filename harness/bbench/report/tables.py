@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from bbench.report import markup
 from bbench.report.outline import Point, all_series, sections, usual_epochs
-from bbench.report.phrases import lost_words, tie_count, unfairness, verdict_words
+from bbench.report.phrases import lost_words, tie_count, twin_words, unfairness, verdict_words
 from bbench.statistics.cells import Twin
 from bbench.statistics.summary import Summary
 from bbench.util.wording import counted, mean_and_error, printable, with_interval
@@ -49,7 +49,7 @@ def twin_row(twin: Twin) -> list[str]:
     evidence = twin.evidence
     seeds = f"{evidence.seeds} ({evidence.lost} failed or missing)" if evidence.lost else str(evidence.seeds)
     parts = map(with_interval, (twin.parser, twin.corpus))
-    return ["all" if evidence.design.deterministic else seeds, *parts, verdict_words(evidence)]
+    return ["all" if evidence.design.deterministic else seeds, *parts, twin_words(evidence)]
 
 
 def footnotes(rows: Sequence[Sequence[str]]) -> list[str]:

@@ -1,15 +1,17 @@
 """Figures for real text: a lean split in two by the twin test, and F1 beside its baselines."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 from textwrap import fill
 from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from bbench.report.means import NO_BIAS
 from bbench.report.outline import Point, Section
-from bbench.report.phrases import SAME_SHAPE, SEEDS_ONLY, TWIN, verdict_words
+from bbench.report.phrases import SAME_SHAPE, SEEDS_ONLY, TWIN, twin_words
 from bbench.report.style import GREY, Drawing, Palette
 from bbench.util.estimates import Difference
 
@@ -24,9 +26,11 @@ def _mark(axes: Axes, row: int, value: Difference | None, style: dict[str, Any])
         axes.errorbar(value.mean, row, xerr=_bar(value), capsize=2, clip_on=False, **style)
 
 
-def _rows(axes: Axes, points: Sequence[Point]) -> None:
+def _rows(axes: Axes, points: Sequence[Point], endings: Sequence[str] = ()) -> None:
     labels = [point.series.label + ("" if point.w is None else f" at w={point.w:g}") for point in points]
-    axes.set_yticks(range(len(points)), [fill(label, 36) for label in labels])
+    axes.set_yticks(
+        range(len(points)), [fill("".join(own), 44) for own in zip_longest(labels, endings, fillvalue="")]
+    )
     axes.set(ylim=(len(points) - 0.3, -0.7))
     axes.tick_params(axis="y", length=0, pad=6)
 
@@ -35,25 +39,22 @@ def parts(sections: Sequence[Section], palette: Palette) -> Drawing | None:
     groups = [(own, [point for point in own.measured if point.cell.leads]) for own in sections]
     if not (groups := [(own, points) for own, points in groups if points]):
         return None
-    heights = [len(points) + 0.4 for _, points in groups]
+    lines = max(1 + (len(point.series.label) + 20) // 44 for _, points in groups for point in points)
+    heights = [len(points) * (0.4 + 0.6 * lines) + 0.4 for _, points in groups]
     figure = Figure(figsize=(7.5, 0.7 + 0.24 * sum(heights) + 0.45 * len(groups)))
     grid = figure.subplots(len(groups), 2, squeeze=False, sharex="col", sharey="row", height_ratios=heights)
     for (own, theirs), (section, points) in zip(grid, groups, strict=True):
+        verdicts = []
         for row, point in enumerate(points):
             twin = point.cell.twin
             assert twin
             _mark(own, row, twin.parser, palette.line(point.series))
             _mark(theirs, row, twin.corpus, palette.line(point.series))
-            lost = f", {twin.evidence.lost} lost" * bool(twin.evidence.lost)
-            own.text(
-                1.05,
-                row,
-                verdict_words(twin.evidence) + lost,
-                va="center",
-                transform=own.get_yaxis_transform(),
+            verdicts.append(
+                f": {twin_words(twin.evidence)}" + f", {twin.evidence.lost} lost" * bool(twin.evidence.lost)
             )
-        _rows(own, points)
-        own.set_title(fill(section.title, 72), loc="left", fontweight="bold")
+        _rows(own, points, verdicts)
+        own.set_title(section.wrapped(60), loc="left", fontweight="bold")
         own.set(xlim=(-1, 1))
         for axes in (own, theirs):
             axes.axvline(0, **NO_BIAS)
@@ -100,7 +101,7 @@ def f1_and_baselines(section: Section, palette: Palette) -> Drawing | None:
     scored = [(point, point.cell.scores) for point in section.measured if point.cell.scores]
     if not scored or not (gold := scored[0][0].cell.first.corpus_facts.gold):
         return None
-    figure = Figure(figsize=(7.5, 2 + 0.3 * len(scored)))
+    figure = Figure(figsize=(7.5, 2 + 0.34 * len(scored)))
     own, excess = figure.subplots(1, 2, sharey=True, width_ratios=(2, 1))
     for row, (point, scores) in enumerate(scored):
         _mark(own, row, scores.f1["sentence"], palette.line(point.series))
@@ -115,10 +116,11 @@ def f1_and_baselines(section: Section, palette: Palette) -> Drawing | None:
         )
     _rows(own, [point for point, _ in scored])
     own.set(xlabel="F1 by sentence", xlim=(0, 1))
+    excess.xaxis.set_major_locator(MaxNLocator(3))
     excess.axvline(0, **NO_BIAS)
     excess.set(xlabel="excess over same shape")
     excess.tick_params(axis="y", length=0)
-    figure.suptitle(fill(section.title, 80), fontweight="bold")
+    figure.suptitle(section.wrapped(), fontweight="bold")
     figure.legend(loc="outside lower center", ncols=5)
     covered = all(scores.golds for _, scores in scored)
     scope = (

@@ -93,7 +93,7 @@ def _print_twins(twins: Sequence[tuple[Text, Twin]]) -> None:
         table.add_row("", "", "corpus", with_interval(twin.corpus))
     print_trimmed(table)
     for label, twin in twins:
-        if said := " ".join(phrases.explanations(twin.evidence)):
+        if said := phrases.twin_remarks(twin.evidence):
             out.print(label + Text(f": {said}"))
     out.print()
 
