@@ -15,9 +15,9 @@ OPTIONS, SEEDS = "the options are honoured", "different seeds give different tre
 SPELLING = "spelling does not matter"
 
 
-def remarks(name):
+def remarks(name, **options):
     plugin = load_plugin(name)
-    findings = check_plugin(Bench(plugin, "native", 600, print), plugin.parser.options())
+    findings = check_plugin(Bench(plugin, "native", 600, print), plugin.parser.options(**options))
     return {
         one.check: f"{one.status}: {one.explanation}"
         for one in findings
@@ -26,10 +26,11 @@ def remarks(name):
 
 
 @pytest.mark.parametrize("name", sorted(distribution("bbench").entry_points.select(group="bbench").names))
-def test_the_built_ins_pass(name):
-    found = remarks(name)
+def test_the_built_ins_pass(name, own_cache):
+    found = remarks(name, **{"model": "sentence-transformers/all-MiniLM-L6-v2"} if name == "lm" else {})
     assert not found.pop(OPTIONS, "").startswith("failed")
-    assert set(found) == ({SEEDS} if name.endswith("-branching") else set()), found
+    expected = {SEEDS, SPELLING} if name == "lm" else {SEEDS} if name.endswith("-branching") else set()
+    assert set(found) == expected and not any(own.startswith("failed") for own in found.values()), found
 
 
 def parsing(trees):

@@ -1,13 +1,17 @@
 """Experiments, identities, shards and batches."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from bbench import UsageError
+from bbench.running.batch import Batch
+from bbench.running.engines import upstream
 from bbench.running.experiment import Experiment
 from bbench.running.forecast import cpu_seconds, wall_seconds
 from bbench.running.plan import plan
+from bbench.running.recorder import Recorder
 from bbench.running.schedule import GB, Resources, Standing, deal, guessed_seconds, shard
 
 
@@ -189,3 +193,15 @@ def test_a_sweep_gives_each_plugin_its_own_combinations(tmp_path):
     ):
         with pytest.raises(UsageError, match=message):
             swept(Experiment.from_file(file).overridden(sweep=sweep))
+
+
+def test_the_authors_engines_get_the_seeds_naming(monkeypatch, tmp_path):
+    [cell] = cells(engine="upstream", corpora=["ngram"])
+    assert cell.corpus_for(3) == cell.corpus  # URNNG ignores names
+    cell, jobs = replace(cell, naming="own"), []
+    monkeypatch.setattr(upstream, "execute", lambda runtime, job, **_: (_ for _ in jobs.append(job) or ()))
+    batch = Batch(((cell, 3),), tmp_path)
+    upstream.train_upstream(None, batch, Recorder(batch, cell, 3, lambda record: None), print)
+    named = cell.corpus.named(3).shuffled(3)
+    assert (jobs[0]["test"], jobs[0]["train"][0]) == ([named.test[0].ids], named.train[0].ids)
+    assert named.test != cell.corpus.test

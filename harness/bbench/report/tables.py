@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from bbench.report import markup
 from bbench.report.outline import Point, all_series, sections, usual_epochs
 from bbench.report.phrases import lost_words, tie_count, twin_words, unfairness, verdict_words
-from bbench.statistics.cells import Twin
 from bbench.statistics.summary import Summary
+from bbench.statistics.twins import Twin
 from bbench.util.wording import counted, mean_and_error, printable, with_interval
 
 HEADINGS = ("Seeds", "LLP", "Untrained LLP", "Change [95%]", "Colless", "Ties", "Untrained", "Verdict")

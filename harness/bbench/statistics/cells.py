@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -11,11 +11,12 @@ from bbench.results.records import MAX_SEEDS, Naming, Plan, Record, repeats_itse
 from bbench.statistics.origins import Origins, loss_rose, trace
 from bbench.statistics.samples import Sample, estimates, sample
 from bbench.statistics.scores import Gap, Scores
+from bbench.statistics.twins import Twin, split
 from bbench.statistics.verdicts import Design, Evidence, weigh
 from bbench.trees.formats.parse import written
 from bbench.trees.metrics import Shape
 from bbench.trees.tree import Span, Tree
-from bbench.util.estimates import Difference, Estimate, difference, exact_mean
+from bbench.util.estimates import Estimate
 
 OUTDATED = (
     "These runs are not used for a verdict. All their seeds had one naming of the words, so one accident may "
@@ -35,34 +36,6 @@ def parser_fields(record: Record) -> dict[str, Any]:
         "epochs": record.epochs,
         "options": record.options,
         "code_hash": record.provenance.code_hash,
-    }
-
-
-@dataclass(frozen=True)
-class Twin:
-    """A lean in signed Colless, split by running a corpus and its reverse with the same seeds."""
-
-    evidence: Evidence  # on the parser's part
-    parser: Difference | None  # half the sum of the two leans
-    corpus: Difference | None  # half their difference
-
-    def as_json(self) -> dict[str, Any]:
-        parts = {"parser": self.parser and asdict(self.parser), "corpus": self.corpus and asdict(self.corpus)}
-        return {
-            "seeds": self.evidence.seeds,
-            "lost": self.evidence.lost,
-            **_tests_json(self.evidence),
-            **parts,
-        }
-
-
-def _tests_json(evidence: Evidence) -> dict[str, Any]:
-    return {
-        "verdict": evidence.verdict,
-        "slight": evidence.slight,
-        "direction_metric": evidence.metric,
-        "direction_p": evidence.direction_p,
-        "mirror_p": evidence.mirror_p,
     }
 
 
@@ -181,24 +154,8 @@ class CellSummary:
             deterministic=ours.deterministic and theirs.deterministic,
         )
         planned = self._paired_seeds(other) if self.samples or not self.runs else []
-        pairs = {
-            (one, back): (self.samples[one], other.samples[back])
-            for one, back in planned
-            if one in self.samples and back in other.samples
-        }
-        evidence = weigh([Sample.joined(*pairs[key]) if key in pairs else None for key in planned], design)
-
-        def part(sign: int) -> Difference:
-            table = [(one.by_sentence + sign * back.by_sentence)[:, 1] / 2 for one, back in pairs.values()]
-            means = [
-                (one.mean.signed_colless + sign * back.mean.signed_colless) / 2
-                for one, back in pairs.values()
-            ]
-            return difference(
-                table, (-1, 1), deterministic=design.deterministic, mean=float(exact_mean(means))
-            )
-
-        return Twin(evidence, part(1), part(-1)) if pairs else Twin(evidence, None, None)
+        found = ((self.samples.get(one), other.samples.get(back)) for one, back in planned)
+        return split([(one, back) if one and back else None for one, back in found], design)
 
     @property
     def counts(self) -> bool:
@@ -315,7 +272,7 @@ class CellSummary:
             "missing": self.missing,
             "sequential": evidence.design.sequential,
             "deterministic": evidence.design.deterministic,
-            **_tests_json(evidence),
+            **evidence.as_json(),
             "untrained_verdict": self.untrained_evidence.verdict,
             "twin": self.twin and self.twin.as_json(),
             **{name: asdict(value) for name, value in self.metrics.items()},

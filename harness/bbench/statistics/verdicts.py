@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from math import ceil, inf, log2, sqrt
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from scipy.special import ndtri, stdtr, stdtrit
@@ -65,6 +65,10 @@ class Evidence:
     @property
     def slight(self) -> bool:
         return self.verdict == self.side and self.within_margin
+
+    def as_json(self) -> dict[str, Any]:
+        tests = {"direction_metric": self.metric, "direction_p": self.direction_p, "mirror_p": self.mirror_p}
+        return {"verdict": self.verdict, "slight": self.slight, **tests}
 
     @property
     def means_inside(self) -> bool:

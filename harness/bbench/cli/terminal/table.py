@@ -13,8 +13,9 @@ from bbench.cli.terminal.scores import print_scores
 from bbench.report import phrases
 from bbench.report.phrases import INDEX_NAMES, tie_count, verdict_words
 from bbench.results.records import Record
-from bbench.statistics.cells import CellSummary, Twin
+from bbench.statistics.cells import CellSummary
 from bbench.statistics.summary import ParserSummary, Summary
+from bbench.statistics.twins import Twin
 from bbench.statistics.verdicts import Evidence
 from bbench.util.wording import counted, mean_and_error, with_interval
 

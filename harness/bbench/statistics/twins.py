@@ -1,0 +1,40 @@
+"""The twin test: a lean, split into the parser's part and the corpus's."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from bbench.statistics.samples import Sample
+from bbench.statistics.verdicts import Design, Evidence, weigh
+from bbench.util.estimates import Difference, difference, exact_mean
+
+
+@dataclass(frozen=True)
+class Twin:
+    """A lean in signed Colless, split by running a corpus and its reverse with the same seeds."""
+
+    evidence: Evidence  # on the parser's part
+    parser: Difference | None  # half the sum of the two leans
+    corpus: Difference | None  # half their difference
+
+    def as_json(self) -> dict[str, Any]:
+        parts = {"parser": self.parser and asdict(self.parser), "corpus": self.corpus and asdict(self.corpus)}
+        return {
+            "seeds": self.evidence.seeds,
+            "lost": self.evidence.lost,
+            **self.evidence.as_json(),
+            **parts,
+        }
+
+
+def split(planned: Sequence[tuple[Sample, Sample] | None], design: Design) -> Twin:
+    """From each seed's trees on the corpus and on its reverse, or None where either is lost."""
+    evidence = weigh([Sample.joined(*pair) if pair else None for pair in planned], design)
+    pairs = list(filter(None, planned))
+
+    def part(sign: int) -> Difference:
+        table = [(one.by_sentence + sign * back.by_sentence)[:, 1] / 2 for one, back in pairs]
+        means = [(one.mean.signed_colless + sign * back.mean.signed_colless) / 2 for one, back in pairs]
+        return difference(table, (-1, 1), deterministic=design.deterministic, mean=float(exact_mean(means)))
+
+    return Twin(evidence, part(1), part(-1)) if pairs else Twin(evidence, None, None)
