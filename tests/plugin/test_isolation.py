@@ -74,15 +74,15 @@ def test_two_files_never_share_each_others_module(source, write_plugin):
 
 
 def test_broken_plugins_are_listed_and_the_rest_work(bbench, source):
-    bbench.install("raises", "print('noise'); import no_such_module")
+    bbench.install("raises", "print('chatter'); import no_such_module")
     bbench.install("quits", "import os; os._exit(0)")
     bbench.install("balanced", source(name="balanced"))
     bbench.install("alias", source(name="other"))
-    bbench.install("sound", "print('noise')\n" + source(name="sound"))
+    bbench.install("sound", "print('chatter')\n" + source(name="sound"))
     listing = " ".join(bbench("plugin", "list").stdout.split())
     for expected in ("no_such_module", "ended Python with status 0", "Uninstall one", "calls itself 'other'"):
         assert expected in listing
-    assert "sound engines: native" in listing and "noise" not in listing
+    assert "sound engines: native" in listing and "chatter" not in listing
     assert bbench.json("run", "--plugin", "sound", "--seeds", 1, *SMALL)["cells"][0]["seeds"] == 1
 
 
