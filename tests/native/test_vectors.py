@@ -42,6 +42,14 @@ def test_lanes_follow_strides_and_mix_precisions():
     assert (out[1::2] == 1).all() and (out[76:] == 1).all()
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_lanes_of_every_length_write_only_their_own(dtype):
+    for size in range(35):
+        x, margins = np.arange(1, size + 1, dtype=dtype), np.zeros(size + 40, dtype)
+        kernels.column_sums(x[None], margins[20:-20])
+        assert np.array_equal(margins, np.pad(x, 20))
+
+
 @pytest.mark.parametrize(("rows", "depth"), [(0, 3), (1, 1), (4, 0), (7, 50), (131, 129), (10, 300)])
 def test_products_of_every_width_write_only_their_result(rows, depth):
     rng = np.random.default_rng(0)

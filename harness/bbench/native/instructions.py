@@ -65,12 +65,28 @@ def load(builder: Any, pointer: Any, left: Any = None) -> Any:
     return builder.load(result)
 
 
+def _store_in_pieces(builder: Any, vector: Any, pointer: Any, left: Any) -> None:
+    """Fewer than all lanes: half of them, a quarter and so on, as the bits of `left` say."""
+    for size in (WIDTH >> halvings for halvings in range(1, WIDTH.bit_length())):
+        taken = builder.and_(left, INDEX(size))
+        low, high = (
+            builder.shuffle_vector(vector, vector, ir.VectorType(INT32, size)(list(range(at, at + size))))
+            for at in (0, size)
+        )
+        takes = builder.icmp_signed("!=", taken, INDEX(0))
+        with builder.if_then(takes):
+            builder.store(low, builder.bitcast(pointer, low.type.as_pointer()), align=1)
+        vector, pointer = builder.select(takes, high, low), builder.gep(pointer, [taken])
+
+
 def store(builder: Any, vector: Any, pointer: Any, left: Any = None) -> None:
-    pointer = builder.bitcast(pointer, vector.type.as_pointer())
+    whole = builder.bitcast(pointer, vector.type.as_pointer())
     name = f"llvm.masked.store.{suffix(vector.type)}.p0"
-    _whole_or_masked(
-        builder,
-        left,
-        lambda: builder.store(vector, pointer, align=1),
-        lambda: call(builder, name, ir.VoidType(), vector, pointer, INT32(1), live_lanes(builder, left)),
-    )
+
+    def masked() -> None:
+        if AVX512:
+            call(builder, name, ir.VoidType(), vector, whole, INT32(1), live_lanes(builder, left))
+        else:  # AMD's earlier masked store takes dozens of cycles
+            _store_in_pieces(builder, vector, pointer, left)
+
+    _whole_or_masked(builder, left, lambda: builder.store(vector, whole, align=1), masked)

@@ -18,8 +18,8 @@ from bbench.native.kernels import Array, kernel
 
 __all__ = ["add_product", "product"]
 
-_TILE_ROWS, _TILE_VECTORS = 5, 5 if AVX512 else 2  # as many as the registers hold
-_BLOCK_ROWS, _BLOCK_DEPTH = 130, 64  # so that the operands stay in the nearest caches
+_TILE_ROWS, _TILE_VECTORS = (5, 5) if AVX512 else (4, 3)  # as many as the registers hold
+_BLOCK_ROWS, _BLOCK_DEPTH = 130 if AVX512 else 128, 64  # so that the operands stay in the nearest caches
 
 #: How many multiplications and additions this process's products have made, for `bbench benchmark`.
 operations = np.zeros(1, np.int64)
@@ -43,8 +43,9 @@ def _tile_code(builder: Any, matrices: list[Any], place: list[Any], adding: Any,
     rows = [builder.add(top, INDEX(row)) for row in range(_TILE_ROWS)]
     final = builder.sub(bottom, INDEX(1))
     rows = [builder.select(builder.icmp_signed("<", row, bottom), row, final) for row in rows]
-    starts = [builder.add(left, INDEX(WIDTH * vector)) for vector in range(vectors)]
-    columns = [(start, builder.sub(right, start) if start is starts[-1] else None) for start in starts]
+    # Likewise the last vector overlaps the one before, and needs no mask unless it is alone.
+    columns = [(builder.add(left, INDEX(WIDTH * vector)), None) for vector in range(vectors - 1)]
+    columns.append((builder.sub(right, INDEX(WIDTH)), None) if columns else (left, builder.sub(right, left)))
     zero = splat(builder, out(top, left).type.pointee(0))
     sums = [[cgutils.alloca_once_value(builder, zero) for _ in columns] for _ in rows]
     cells = [
