@@ -137,7 +137,7 @@ def w_effects(grid: Grid, plugin: str, settings: Sequence[str]) -> Iterator[Pair
 
 
 def outcome(checks: Sequence[Check], every: bool) -> str:
-    """A claim about some setting cannot be contradicted by part of the grid, so it stays undecided."""
+    """A claim about some setting stays undecided until one shows it. No test here rules it out."""
     if not checks:
         return "not run"
     if not every:
@@ -235,7 +235,7 @@ def findings(grid: Grid) -> str:
         f"verdict does. The sign-flip test counts at p ≤ {ALPHA}, as it does there.",
         "Holm's correction applies wherever one setting could settle a claim: to show one",
         "that is about some setting, and to contradict one that is about all.",
-        "± is one standard error. An outcome speaks only for the cells that were run.\n",
+        "± is one standard error.\n",
         as_markdown(outcomes(grid), (0, 1)),
         "\n## What was run\n",
         *coverage(grid),
