@@ -1,5 +1,8 @@
 """`bbench explain`, on parsers whose lean has a planted source."""
 
+import re
+import sys
+
 import numpy as np
 import pytest
 
@@ -8,11 +11,13 @@ import bbench as api
 import calibrate
 from bbench.analysis import sources
 from bbench.analysis.summary import summarise
+from bbench.cli.commands.results import show
 from bbench.results.records import Plan
 from bbench.statistics.significance import Direction
 from support import all_binary_trees, baseline_trees, planted_runs, tree
 
 SEEDS = 12
+CORPORA = "ngram:L=10,M=8,w=1,N=3000", "palindrome:L=5,M=2,w=1,N=3000"
 [RIGHT] = baseline_trees("right-branching", 10, 1)
 SPLIT = next(
     it for it in all_binary_trees(10) if api.shape(it).llp > 0.6 and api.shape(it).signed_colless < -0.2
@@ -21,7 +26,7 @@ TREES = {"right": [RIGHT] * SEEDS, "left": [RIGHT.mirror()] * SEEDS, "fair": [RI
 TREES["split"] = [SPLIT] * SEEDS
 
 
-def runs(after, before=None, name="mine", corpora=atlas.CORPORA, **options):
+def runs(after, before=None, name="mine", corpora=CORPORA, **options):
     """A parser with the same trees on each corpus. It is trained if it has trees from before."""
     found = []
     for corpus in corpora:
@@ -105,6 +110,41 @@ def test_more_seeds_are_not_advised_on_a_corpus_where_it_leans_neither_way(oppos
 
 
 @pytest.mark.slow
+def test_a_training_part_that_no_fair_decoder_read_is_doubted():
+    def doubted(records):
+        return "a fair one may reverse it" in api.render(api.Results(records).tables("explain"))
+
+    assert doubted(runs("right", "left")) and not doubted(runs("right"))
+
+
+def test_a_mixed_verdict_gives_each_side_its_largest_lean():
+    mostly_right = tree("(a (b (c (d (e (f (((g h) i) j)))))))")
+    weaker = [
+        it.model_copy(update={"trees": [mostly_right.spans]})
+        for it in runs("right", corpora=["ngram:L=10,M=4"])
+    ]
+    records = weaker + runs("right", corpora=CORPORA[:1]) + runs("left", corpora=CORPORA[1:])
+    for ordered in (records, records[::-1]):
+        evidence = api.Results(ordered).tables()[0].rows[0].values[-1]
+        assert re.match(
+            r"To the left, LLP 0.000 .* palindrome.* To the right, LLP 1.000 .*M=8",
+            evidence,
+        )
+
+
+def test_an_undecided_parser_is_told_the_next_step_beside_its_verdict():
+    [row] = api.Results(runs("fair")).tables()[0].rows
+    assert row.values[1] == "undecided" and "--seeds auto" in row.remarks[-1].hint
+
+
+@pytest.mark.parametrize(("terminal", "lines", "times"), [(True, 10, 2), (True, 900, 1), (False, 10, 1)])
+def test_a_verdict_that_scrolled_away_comes_again(capsys, monkeypatch, terminal, lines, times):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: terminal)
+    monkeypatch.setenv("LINES", str(lines))
+    show(api.Results(runs("right")), as_json=False)
+    assert capsys.readouterr().out.count("Overall verdict") == times
+
+
 def test_each_verdict_on_a_page_stands_beside_the_number_that_decided_it(root):
     stored = api.load_results(root / "results/real-language")
     assert "nhid=96) | 8 | leans right | LLP 0.526 ± 0.003 | +0.007 " in stored.table("markdown")
@@ -112,14 +152,14 @@ def test_each_verdict_on_a_page_stands_beside_the_number_that_decided_it(root):
 
 def test_so_does_the_verdict_before_training():
     mostly_right = tree("(a (b (c (d ((((((e f) g) h) i) j))))))")
-    records = runs("left", "left", corpora=list(atlas.CORPORA)[1:])
+    records = runs("left", "left", corpora=CORPORA[1:])
     records = [it.model_copy(update={"untrained_trees": [mostly_right.spans]}) for it in records]
     before = api.Results(records).tables()[-1]
     assert before.rows[0].values[1:4] == ["leans right", "signed Colless 0.444 ± 0.000", "LLP"]
 
 
 def test_sources_are_given_by_corpus_where_they_differ():
-    ngram, palindrome = ([own] for own in atlas.CORPORA)
+    ngram, palindrome = ([own] for own in CORPORA)
     records = runs("right", "left", corpora=ngram) + runs("right", "right", corpora=palindrome)
     assert origin(records) == "`ngram`: training; `palindrome`: initialisation or decoder"
 

@@ -78,6 +78,21 @@ def test_twins_keep_what_a_parser_finds(store):
         assert cell["f1"]["sentence"]["mean"] == 1 and cell["ties"]["tied"] == 0
 
 
+@pytest.mark.parametrize(("chance", "finds"), [(0.01, None), (0.4, True)])
+def test_averaging_does_not_turn_one_fixed_model_into_structure(store, chance, finds):
+    def arbitrary(corpus, rng):
+        steady = fair(corpus, stream(0, corpus.spec))
+        return [
+            other if rng.random() < chance else it
+            for it, other in zip(steady, fair(corpus, rng), strict=True)
+        ]
+
+    store(arbitrary, 12)
+    averaged = api.ensemble("runs", twins=True, out="elsewhere").as_json()
+    assert averaged["cells"][0]["consistency"]["interval"][0] > 0
+    assert averaged["parsers"][0]["finds_structure"] is finds
+
+
 def test_compare_gives_the_differences_of_the_cells_own_figures(store):
     store(biased, 10), store(right, 10)
     results = api.load_results("runs")

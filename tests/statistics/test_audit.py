@@ -142,6 +142,8 @@ def by_words(corpus, at, rng, share=0.6):
         (by_words, {"steps": 1, "lost": range(4, 10)}, True, None),
         (by_words, {"frozen": True}, True, None),  # one fixed model, with noise
         (lambda *given: by_words(*given, share=0.99), {}, None, None),  # one fixed model, with ties
+        (lambda *given: by_words(*given, share=0.99), {"steps": 1, "losses": [2.0]}, None, None),  # it counts
+        (lambda *given: by_words(*given, share=0.99), {"steps": 1}, True, True),
         (lambda *given: by_words(*given, share=1), {"steps": 1}, None, None),  # it ignores its seed
         (lambda corpus, at, rng: noise(len(corpus.test[at]), rng), {"steps": 1}, False, False),
         (lambda corpus, at, rng: right(len(corpus.test[at])), {}, None, False),
@@ -155,7 +157,7 @@ def test_structure_on_plain_text(write, parse, fields, consistent, finds):
     consistency = summary["cells"][0]["consistency"]
     assert (consistency and consistency["mean"] > 0.1) == consistent
     assert summary["parsers"][0]["finds_structure"] is finds
-    assert (found.unmet("structure") == []) == bool(finds)
+    assert (found.unmet("structure") == []) == bool(finds) == ("Only consistency shows" in words(found))
 
 
 def test_gold_trees_for_a_fifth_show_structure_and_noise_does_not():

@@ -30,7 +30,7 @@ from bbench.trees.tree import Tree
 from bbench.util.estimates import Difference, Estimate
 from bbench.util.watching import ROUTES
 
-_ONE_MODEL = 0.9  # the F1 between seeds that never trained, above which they differ only in their ties
+_ONE_MODEL = 0.9  # the F1 between seeds that trained alike, above which they differ only in their ties
 
 
 @dataclass(frozen=True, eq=False)
@@ -274,6 +274,23 @@ class CellSummary(StoredCell):
         done = {run.seed for run in self.runs}
         return [it for it in zip(self.planned[::2], self.planned[1::2], strict=False) if done.issuperset(it)]
 
+    @property
+    def _trained_alike(self) -> bool:
+        """Whether chance had no part in training: there was none, or every seed has the same losses."""
+        first = self.runs[0].losses
+        same = (len(it.losses) == len(first) and np.allclose(it.losses, first, 1e-6, 0) for it in self.runs)
+        return not self.trained or (bool(first) and all(same))
+
+    @property
+    def _one_reader(self) -> bool:
+        """Whether it is known beforehand that every seed is the same model, reading the same words."""
+        return self.about.frozen and (self.about.ensemble or self.about.naming != "own")
+
+    @property
+    def agrees_anyway(self) -> bool:
+        """Whether its seeds would agree with no structure at all."""
+        return self._one_reader or self.design.deterministic or self._agreement[1]
+
     @cached_property
     def _agreement(self) -> tuple[Measure | None, bool]:
         """Between the seeds of each pair, and whether they are evidently one fixed model."""
@@ -284,8 +301,8 @@ class CellSummary(StoredCell):
         if not (kept := comparable(self.lengths[self.lengths > 2], distinct)).any():
             return None, False
         rows, f1 = zip(*(agreement(trees[a], trees[b], kept) for a, b in self.seed_pairs), strict=True)
-        one_model = self.one_outcome or (not self.trained and min(f1) > _ONE_MODEL)
-        built_in = one_model or (self.about.frozen and self.about.naming != "own")
+        one_model = self.one_outcome or (self._trained_alike and min(f1) > _ONE_MODEL)
+        built_in = one_model or self._one_reader
         lost = len(self.planned) // 2 - len(rows)
         return Measure(np.array(rows), lost, self.design.deterministic, built_in), one_model
 

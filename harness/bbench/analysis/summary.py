@@ -12,7 +12,7 @@ from bbench.analysis.standing import by_parser, latest, other_code, standings
 from bbench.errors import unknown
 from bbench.results.description import Description, gather
 from bbench.results.records import FORMAT, Plan, Record
-from bbench.statistics.structure import finds_structure
+from bbench.statistics.structure import Measure, finds_structure, showing
 from bbench.statistics.verdicts import FEWEST_SEEDS, fewest_seeds, leaning, overall, testable
 from bbench.util.wording import counted
 
@@ -68,9 +68,18 @@ class ParserSummary:
         """Its current cells, without the reverses of others."""
         return [cell for cell in self.cells if cell.standing.kind in ("counts", "data")]
 
+    @property
+    def measures(self) -> list[Measure]:
+        return [measure for cell in self.read_forward for measure in cell.structure]
+
     @cached_property
     def finds_structure(self) -> bool | None:
-        return finds_structure([measure for cell in self.read_forward for measure in cell.structure])
+        return finds_structure(self.measures)
+
+    @property
+    def only_consistent(self) -> bool:
+        """Whether it finds structure, and no gold trees bear that out."""
+        return bool(self.finds_structure) and not any(measure.gold for measure in showing(self.measures))
 
     @property
     def biased(self) -> bool:

@@ -62,7 +62,7 @@ class Description:
     gold_labels: dict[str, list[int]]
     stated_repeats: list[int] | None
     kinds: dict[str, str]  # of test sentence, as a plan stores them
-    frozen: bool  # whether the parser never sees the training sentences
+    frozen: bool  # as in a plan
     voters: frozenset[str]  # of an ensemble: the cells that it is superseded with
     asked_at: str  # when it was last asked for, if it has had a rival in its folder
     unconfirmed: bool  # whether that command went on from runs that it could not repeat

@@ -196,7 +196,8 @@ class Plan(Part):
     blank: Record  # what all the cell's runs share
     gold: Trees | None = None  # a treebank's test trees
     kinds: dict[str, str] = {}  # for each kind of sentence, a bit for each test sentence, in hexadecimal
-    frozen: bool | None = None  # whether the parser never sees the training sentences; None in older plans
+    #: Whether the parser never sees the training sentences; in an ensemble, whether a voter `agrees_anyway`.
+    frozen: bool | None = None  # None in older plans
     gold_labels: dict[str, list[int]] | None = None  # for each frequent label, its places among their spans
     asked_at: str = ""  # where another version of the cell is in the folder: when this one was last asked for
     plugin_place: dict[str, str] = {}  # for a user's plugin: a hash of its whole path, and that path's end

@@ -122,7 +122,7 @@ class _Ensemble:
                 gold=cells[0].gold or None,
                 gold_labels=cells[0].gold_labels or None,
                 kinds=cells[0].kinds,
-                frozen=any(it.cell.about.frozen or it.cell.design.deterministic for it in self.voters),
+                frozen=any(it.cell.agrees_anyway for it in self.voters),
                 voters=[it.cell.about.id for it in self.voters if it.cell.standing.kind != "superseded"],
                 corpus_place=min(cells[0].corpus_places, default=None),
             )

@@ -121,9 +121,8 @@ class Scores:
         kept = comparable(lengths[lengths >= self.shortest], self.distinct)[self.distinct]
         if not (self._habits and kept.any()):
             return None
-        return Measure(
-            np.array([it.shares["sentence"][kept] for it in self._habits]), lost, self.deterministic
-        )
+        table = np.array([it.shares["sentence"][kept] for it in self._habits])
+        return Measure(table, lost, self.deterministic, gold=True)
 
     def gap(self, twin: "Scores", pairs: Sequence[tuple[int, int]]) -> Gap | None:
         """Over these pairs of seeds. A pair shares its first weights and its order of sentences."""

@@ -24,6 +24,7 @@ class Measure:
     lost: int = 0  # rows that were planned too
     deterministic: bool = False
     built_in: bool = False  # it may be above 0 for a reason that is not structure
+    gold: bool = False  # it is against gold trees, and not between seeds
 
     def _difference(self, alpha: float, fill: int | None = None) -> Difference:
         filled = np.full((0 if fill is None else self.lost, self.table.shape[1]), fill, dtype=float)
@@ -59,8 +60,12 @@ def agreement(one: Forest, other: Forest, kept: NDArray[np.bool_]) -> tuple[Floa
     return same_shape.among(kept).shares["sentence"], float(tally.shares(kept)["sentence"].mean())
 
 
+def showing(measures: Sequence[Measure]) -> list[Measure]:
+    """Any one can show structure, so they share a risk of 5%. None is laxer than its printed 95% interval."""
+    return [measure for measure in measures if measure.above_zero(0.1 / max(len(measures), 2))]
+
+
 def finds_structure(measures: Sequence[Measure]) -> bool | None:
-    """Any one can show it, so they share a risk of 5%. None is laxer than its printed 95% interval."""
-    if any(measure.above_zero(0.1 / max(len(measures), 2)) for measure in measures):
+    if showing(measures):
         return True
     return False if measures and all(measure.small for measure in measures) else None

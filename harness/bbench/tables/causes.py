@@ -124,6 +124,10 @@ def _on_explanation(found: Explanation) -> Iterator[Remark]:
             "." if declared else ", if the plugin declares its `fair_decoder`."
         )
         yield Remark("These runs cannot tell those sources apart.", hint="" if about.external else hint)
+    if found.parser.biased and {"training", "initialisation or decoder"} <= {it.source for it in found.parts}:
+        yield Remark(
+            "Training's part is read through the parser's own decoder, and a fair one may reverse it.", True
+        )
     if "not shown" in words:
         more = "" if about.external else "`bbench run --explain` runs enough seeds for most leans."
         yield Remark("Not shown: no single source passes its test.", hint=more)

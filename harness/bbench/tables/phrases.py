@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from bbench.analysis.cells import CellSummary
 from bbench.analysis.summary import ParserSummary
+from bbench.results.description import Description
 from bbench.statistics.verdicts import FEWEST_SEEDS, Evidence, leaning
 from bbench.tables.model import Remark
 from bbench.util.estimates import Estimate
@@ -81,42 +82,68 @@ def _on_corpus(cell: CellSummary) -> str:
     return f"{decided_by(evidence)} on {where}{seeds}" + (f" ({p})" if evidence.leaning else "")
 
 
+def _reach(cell: CellSummary) -> float:
+    """The size of the lean that decided its verdict, or else of its larger one."""
+    evidence = cell.decisive
+    names = [evidence.metric] if evidence.leaning else evidence.leans
+    return max(abs(evidence.leans[name].mean or 0) for name in names)
+
+
+def _behind(parser: ParserSummary) -> list[CellSummary]:
+    """The cells that made an overall verdict what it is. All of them make it `balanced`."""
+    cells = [cell for cell in parser.counted if cell.decisive.leans]
+    if not parser.biased:
+        return [cell for cell in cells if "balanced" not in (cell.decisive.verdict, parser.verdict)] or cells
+    rejected = leaning([cell.decisive for cell in cells])
+    alike = [cell for cell in cells if any(cell.decisive is it for it in rejected)]
+    sided = [cell for cell in alike if cell.decisive.leaning]
+    return sided or alike or [cell for cell in cells if cell.decisive.verdict == "asymmetric"]
+
+
+def telling(parser: ParserSummary) -> list[CellSummary]:
+    """Of the cells behind an overall verdict, the one that leans most. `mixed` has one for each side."""
+    cells, mixed = _behind(parser), parser.verdict == "mixed"
+    groups = (
+        [[it for it in cells if it.decisive.side == side] for side in ("left", "right")] if mixed else [cells]
+    )
+    return [max(group, key=_reach) for group in groups if group]
+
+
 def evidence_words(parser: ParserSummary) -> str:
     """The corpus that decided an overall verdict, or one for each side, with the number that did."""
     if not (cells := [cell for cell in parser.counted if cell.decisive.leans]):
         return "It has no usable run on a symmetric corpus, or on a corpus and its reverse."
     if all(cell.decisive.flat == 1 for cell in cells):
         return "No tree has a constituent."
-    rejected = leaning([cell.decisive for cell in cells])
+    behind, sentences = _behind(parser), []
+    for cell in telling(parser):
+        said = f"to the {cell.decisive.side}, " * (parser.verdict == "mixed") + _on_corpus(cell)
+        sentences += [f"{said[0].upper()}{said[1:]}.", locus_words(cell.decisive) * parser.biased]
     if parser.biased:
-        alike = [cell for cell in cells if any(cell.decisive is it for it in rejected)]
-        sided = [cell for cell in alike if not cell.decisive.opposed]
-        alike = sided or alike or [cell for cell in cells if cell.decisive.verdict == "asymmetric"]
-        strongest = sorted(alike, key=lambda cell: cell.decisive.p)[::-1]
-        shown = list({it.decisive.side if sided else "": it for it in strongest}.values())
-        extent = f"It {'leans' if sided else 'shows a bias'} on {len(alike)} of {len(cells)} corpora"
+        shows = "shows a bias" if parser.verdict == "asymmetric" else "leans"
+        extent = f"It {shows} on {len(behind)} of {len(cells)} corpora."
     else:
-        alike = [cell for cell in cells if "balanced" not in (cell.decisive.verdict, parser.verdict)]
-        furthest = max(
-            alike or cells, key=lambda it: max(abs(x.mean or 0) for x in it.decisive.leans.values())
-        )
-        shown, extent = [furthest], f"It is balanced on {len(cells) - len(alike)} of {len(cells)} corpora"
-        extent += ", and this one lies furthest from no lean" if len(alike or cells) > 1 else ""
-    said = ", and ".join(map(_on_corpus, shown))
-    loci = [locus_words(cell.decisive) for cell in shown if parser.biased]
-    return " ".join(
-        filter(None, [f"{said[0].upper()}{said[1:]}.", *loci, f"{extent}." if len(cells) > 1 else ""])
-    )
+        fine = parser.verdict == "balanced" or behind[0].decisive.verdict == "balanced"
+        extent = f"It is balanced on {len(cells) - len(behind) * (not fine)} of {len(cells)} corpora"
+        extent += ", and this one lies furthest from no lean." if len(behind) > 1 else "."
+    return " ".join(filter(None, [*sentences, extent * (len(cells) > 1)]))
 
 
 def parser_remarks(parser: ParserSummary) -> Iterator[Remark]:
     counts, said = parser.counts, list(parser.caveats())
     if lost := lost_words(counts["failed"], counts["missing"]):
         said.insert(0, f"{lost} of {counted(counts['planned'], 'run')}")
-    return (Remark(f"{caveat[0].upper()}{caveat[1:]}.", True) for caveat in said)
+    yield from (Remark(f"{caveat[0].upper()}{caveat[1:]}.", True) for caveat in said)
+    if parser.only_consistent:
+        yield Remark("Only consistency shows its structure. Any steady rule on the words has that too.", True)
+    if parser.verdict == "undecided" and len(parser.counted) > 1:  # one cell's advice follows at once
+        open_cells = (
+            it for it in telling(parser) if it.decisive.verdict == "undecided" and not it.decisive.earlier
+        )
+        yield from (Remark("", hint=str(_next_step(cell.decisive, cell.about))) for cell in open_cells)
 
 
-def _next_step(evidence: Evidence, external: bool) -> Remark:
+def _next_step(evidence: Evidence, about: Description) -> Remark:
     """For an undecided verdict. Trees that were made elsewhere cannot be run again."""
     if evidence.shapeless:
         return Remark(f"No verdict: {evidence.flat:.0%} of its trees are flat, with no constituent.", True)
@@ -125,19 +152,23 @@ def _next_step(evidence: Evidence, external: bool) -> Remark:
     if evidence.lost_sentences:
         return Remark("The sentences with no tree could overturn a verdict.", hint="Parse them again.")
     if evidence.lost and (evidence.possible or evidence.design.sequential):
-        again = "" if external else "Repeat `bbench run` to do them."
+        again = "" if about.external else "Repeat `bbench run` to do them."
         return Remark("The runs that failed or are missing could overturn a verdict.", hint=again)
     few = f"A verdict takes at least {FEWEST_SEEDS} seeds." if evidence.seeds < FEWEST_SEEDS else ""
     if evidence.unproven:
         few = f"It is inside the margin on the whole, but not shown to be in {evidence.unproven}."
-    if external:
-        about = f"About {evidence.seeds_needed}" if evidence.seeds_needed else "More"
-        return Remark(few, hint=f"{about} seeds, in a new experiment, should decide it.")
+    many = f"About {evidence.seeds_needed}" if evidence.seeds_needed else "More"
+    if about.ensemble:
+        return Remark(
+            few, hint=f"{many} runs should decide it. Raise `bbench run --seeds`, and average again."
+        )
+    if about.external:
+        return Remark(few, hint=f"{many} seeds, in a new experiment, should decide it.")
     limit = f":{2 * max(evidence.seeds, 50)}" if evidence.design.sequential else ""
     return Remark(few, hint=f"`bbench run --seeds auto{limit}` adds seeds until it is decided.")
 
 
-def explanations(evidence: Evidence, external: bool) -> Iterator[Remark]:
+def explanations(evidence: Evidence, about: Description) -> Iterator[Remark]:
     """What a verdict's one word leaves out, and what would decide it."""
     if evidence.design.repeats_guessed:
         yield Remark(
@@ -166,7 +197,7 @@ def explanations(evidence: Evidence, external: bool) -> Iterator[Remark]:
             True,
         )
     elif evidence.verdict == "undecided" and evidence.seeds:
-        yield _next_step(evidence, external)
+        yield _next_step(evidence, about)
 
 
 def cell_remarks(cell: CellSummary) -> Iterator[Remark]:
@@ -177,7 +208,7 @@ def cell_remarks(cell: CellSummary) -> Iterator[Remark]:
     if standing.flaw:
         yield Remark(standing.flaw, True)
     elif about.fair or not cell.partner:  # otherwise the twin's verdict is the one to act on
-        yield from explanations(evidence, about.external)
+        yield from explanations(evidence, about)
     if evidence.design.sequential != cell.design.sequential:
         yield Remark(
             f"This is the verdict of the plan of {evidence.seeds} seeds, not of `--seeds auto`.", True

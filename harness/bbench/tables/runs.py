@@ -134,7 +134,7 @@ def _twins(title: str, cells: Cells) -> Table:
         columns,
         [f"The verdict is on both directions together, by LLP or signed Colless. {TWIN}"],
         group=corpus_of,
-        remarks=lambda cell: phrases.explanations(twins[cell].evidence, cell.about.external),
+        remarks=lambda cell: phrases.explanations(twins[cell].evidence, cell.about),
     )
 
 

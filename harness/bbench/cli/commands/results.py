@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from shutil import get_terminal_size
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -53,7 +54,12 @@ def _refuse_both(form: str, as_json: bool) -> None:
 def show(results: "bbench.Results | bbench.TrialResults", as_json: bool, form: str = "terminal") -> None:
     from bbench.cli.terminal.console import print_json
 
-    print_json(results.as_json()) if as_json else print(results.table(form), end="")
+    if as_json:
+        return print_json(results.as_json())
+    print(text := results.table(form), end="")
+    scrolled = form == "terminal" and sys.stdout.isatty() and text.count("\n") > get_terminal_size().lines
+    if scrolled and isinstance(results, bbench.Results):  # so the overall verdict comes again
+        print("\n" + bbench.render(results.tables()[:1], form), end="")
 
 
 def insist(results: "bbench.Results", expect: Sequence[str] | None) -> None:
