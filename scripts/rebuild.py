@@ -19,7 +19,8 @@ from committed import PLACE, ROOT, filled, pages
 def main(check: bool) -> None:
     studies = atlas, findings, real_language, language_models, controls
     tables = {name: table for study in studies for name, table in study.tables().items()}
-    texts = {page: filled(page.read_text(encoding="utf-8"), tables) for page in pages()} | findings.pages()
+    texts = {page: filled(page.read_text(encoding="utf-8"), tables) for page in pages()}
+    texts |= atlas.pages() | findings.pages()
     if unmatched := tables.keys() ^ {name for text in texts.values() for name in PLACE.findall(text)}:
         sys.exit(f"These are tables with no place in a page, or places with no table: {sorted(unmatched)}")
     stale = [page for page, text in texts.items() if not page.exists() or page.read_text("utf-8") != text]

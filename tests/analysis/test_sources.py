@@ -6,7 +6,6 @@ import sys
 import numpy as np
 import pytest
 
-import atlas
 import bbench as api
 import calibrate
 from bbench.analysis import sources
@@ -14,6 +13,7 @@ from bbench.analysis.summary import summarise
 from bbench.cli.commands.results import show
 from bbench.results.records import Plan
 from bbench.statistics.significance import Direction
+from bbench.tables.causes import origin_words
 from support import all_binary_trees, baseline_trees, planted_runs, tree
 
 SEEDS = 12
@@ -48,7 +48,7 @@ def parser_with(records, options):
 
 
 def origin(records, **options):
-    return atlas.origin(parser_with(records, options))
+    return origin_words(sources.explain(parser_with(records, options)))
 
 
 @pytest.mark.parametrize(
@@ -161,7 +161,7 @@ def test_so_does_the_verdict_before_training():
 def test_sources_are_given_by_corpus_where_they_differ():
     ngram, palindrome = ([own] for own in CORPORA)
     records = runs("right", "left", corpora=ngram) + runs("right", "right", corpora=palindrome)
-    assert origin(records) == "`ngram`: training; `palindrome`: initialisation or decoder"
+    assert origin(records) == "ngram:L=10,M=8: training; palindrome:L=5,M=2: initialisation or decoder"
 
 
 @pytest.mark.parametrize(

@@ -1,22 +1,79 @@
-"""The atlas, on a new parser and on the committed records."""
+"""The atlas, on planted parsers and on the committed records."""
+
+from functools import cache
+from itertools import combinations
+
+import pytest
 
 import atlas
-from analysis.test_sources import runs
+import atlas_figure
+from atlas_rows import CORPORA, rows
+from bbench import Tree
 from bbench.analysis.summary import summarise
+from bbench.running.agenda import planned
+from bbench.running.experiment import Experiment
+from bbench.running.plan import plan
+from bbench.trees.f1 import score
+from bbench.trees.forest import Forest
 from committed import filled
+from support import tree
+
+
+def right(n):
+    return Tree(n, [(start, n) for start in range(n - 1)])
+
+
+@cache
+def audit():
+    return plan(Experiment(plugins=["noise"], corpora=list(CORPORA)))
+
+
+def row(parse, name="mine", cells=slice(None)):
+    """`parse(cell, seed, length)` gives a tree."""
+    records, plans = [], []
+    for cell in audit()[cells]:
+        own = planned(cell, range(10))
+        blank = own.blank.model_copy(update={"plugin": name})
+        plans.append(own.model_copy(update={"blank": blank}))
+        for seed in own.range:
+            trees, gold = [parse(cell, seed, len(it)) for it in cell.corpus.test], cell.corpus.gold
+            run = {"status": "ok", "trees": (forest := Forest.of(trees)), "untrained_trees": forest}
+            records.append(
+                blank.model_copy(update=run | {"seed": seed, "f1": gold and score(trees, gold.trees)})
+            )
+    return rows(summarise(records, plans))
 
 
 def test_a_readers_parser_gets_a_row_and_its_name_stays_text():
-    elsewhere = runs("left", name="a|b", corpora=["ngram:L=10,M=4"])  # it would make the verdict mixed
-    partial = runs("left", name="other", corpora=list(atlas.CORPORA)[:1])
-    summary = atlas.audited(summarise(runs("right", name="a|b") + elsewhere + partial))
-    size = "1.000 ± 0.000"
-    assert list(atlas.atlas(summary))[1:] == [
-        ["a\\|b", "leans right", "initialisation or decoder", *[size] * 4, "12 / 12†"]
-    ]
+    [_, found] = atlas.atlas(row(lambda cell, seed, n: right(n), "a|b"))
+    assert found == ["a\\|b", "leans right", "+1.00ᴸ `grammar`", "decoder", "no", "0.000", "", "10†/10†/10†"]
+    assert not row(lambda cell, seed, n: right(n), cells=slice(3))  # grammar lacks its reverse
 
 
-def test_the_pages_show_the_committed_records(root):
-    tables = atlas.tables()
-    pages = "".join((root / own).read_text("utf-8") for own in ("docs/atlas.md", "results/README.md"))
-    assert filled(pages, tables) == pages and all(table in pages for table in tables.values())
+def test_a_point_lies_on_the_side_of_its_verdict():
+    """Signed Colless decides, though LLP is under a half."""
+    level, low = tree("((a b) ((c d) ((e f) ((g h) (i j)))))"), tree("(((a b) c) ((d e) ((f g) ((h i) j))))")
+
+    def parse(cell, seed, n):
+        if cell.corpus.spec.startswith("palindrome"):
+            return level if seed % 5 else low
+        return right(n).mirror() if seed % 2 else right(n)
+
+    [found] = row(parse)
+    assert found.parser.verdict == "right" and found.cells[1].metrics["llp"].mean < 0.5
+    [(lean, _)] = atlas_figure.points(found)
+    assert lean == pytest.approx(found.cells[1].metrics["signed_colless"].mean) and lean > 0
+
+
+def test_a_mixed_parser_has_a_point_on_each_side_and_no_label_hides_another():
+    [found] = row(lambda cell, seed, n: right(n).mirror() if "ngram" in cell.corpus.spec else right(n))
+    assert [lean for lean, _ in atlas_figure.points(found)] == [-1, 1]
+    [axes] = atlas_figure.figure([found] * 4).axes
+    boxes = [text.get_window_extent() for text in axes.texts if text.get_text()]
+    assert len(boxes) == 8 and not any(one.overlaps(other) for one, other in combinations(boxes, 2))
+
+
+@pytest.mark.slow
+def test_the_page_shows_the_committed_records(root):
+    tables, page = atlas.tables(), (root / "docs/atlas.md").read_text("utf-8")
+    assert filled(page, tables) == page and tables["atlas"] in page

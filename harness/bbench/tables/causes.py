@@ -108,12 +108,12 @@ def comparison_table(found: Comparisons) -> Table:
     )
 
 
-def origin_words(found: Explanation, names: Callable[[str], str] = str) -> str:
+def origin_words(found: Explanation) -> str:
     """The named sources, corpus by corpus where those differ."""
     said = {cell.labels.corpus: words for cell, words in found.by_corpus.items()}
     if len(said) == len(found.parser.counted) and len(alike := set(said.values())) == 1:
         return alike.pop()
-    return "; ".join(f"{names(corpus)}: {words}" for corpus, words in said.items())
+    return "; ".join(f"{corpus}: {words}" for corpus, words in said.items())
 
 
 def _on_explanation(found: Explanation) -> Iterator[Remark]:
