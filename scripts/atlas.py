@@ -22,7 +22,7 @@ FOLDER = RESULTS / "atlas"
 
 
 def _lean(lean: Lean) -> str:
-    return f"{lean.mean:+z.2f}{'ᴸ' * (lean.index == 'llp')} `{lean.cell.about.corpus.partition(':')[0]}`"
+    return f"{lean.mean:+z.2f}{'ᴸ' * (lean.metric == 'llp')} `{lean.cell.about.corpus.partition(':')[0]}`"
 
 
 def _sources(row: Row) -> str:

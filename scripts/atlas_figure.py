@@ -60,7 +60,7 @@ def figure(rows: Sequence[Row]) -> Figure:
     ticks = [-1, -0.5, -0.2, -0.1, 0, 0.1, 0.2, 0.5, 1]
     axes.set_xticks(ticks, [f"{tick:g}".replace("-", "−") for tick in ticks])
     axes.set(xlim=(-1.15, 1.15), xlabel="left  ←  lean  →  right (compressed beyond ±0.2)")
-    axes.set(ylabel="structure: F1 beyond what shape earns, on grammar")
+    axes.set(ylabel="structure on grammar: excess or consistency, whichever is larger")
     axes.margins(y=0.12)
     axes.set_ylim(bottom=-0.06)  # room for the labels of all that find nothing
     shown = {row.parser.verdict for row in rows}

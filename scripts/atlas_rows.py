@@ -47,12 +47,12 @@ NAMES = {
 
 class Lean(NamedTuple):
     cell: CellSummary
-    index: str
+    metric: str
 
     @property
     def mean(self) -> float:
         """From −1 to 1 for either index. On `grammar` it is the parser's own part."""
-        return self.cell.decisive.leans[self.index].mean or 0
+        return self.cell.decisive.leans[self.metric].mean or 0
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Row:
         found = []
         for cell in telling(self.parser):
             both = [Lean(cell, index) for index in cell.decisive.leans]
-            decided = [lean for lean in both if lean.index in deciding(cell.decisive)]
+            decided = [lean for lean in both if lean.metric in deciding(cell.decisive)]
             found += decided or [max(both, key=lambda lean: abs(lean.mean))]  # the mirror test reads neither
         return found
 

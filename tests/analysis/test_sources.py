@@ -2,6 +2,7 @@
 
 import re
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from bbench.cli.commands.results import show
 from bbench.results.records import Plan
 from bbench.statistics.significance import Direction
 from bbench.tables.causes import origin_words
+from bbench.tables.phrases import telling
 from support import all_binary_trees, baseline_trees, planted_runs, tree
 
 SEEDS = 12
@@ -130,6 +132,14 @@ def test_a_mixed_verdict_gives_each_side_its_largest_lean():
             r"To the left, LLP 0.000 .* palindrome.* To the right, LLP 1.000 .*M=8",
             evidence,
         )
+
+
+def test_the_evidence_for_asymmetric_is_the_corpus_that_passes_the_correction():
+    [parser] = summarise(runs("fair", corpora=[*CORPORA, "ngram:L=10,M=4"])).parsers
+    tests = [{}, {"mirror_p": 0.02}, {"mirror_p": 0.0001, "direction_p": 0.02}]
+    for cell, changes in zip(parser.cells, tests, strict=True):
+        vars(cell)["evidence"] = replace(cell.evidence, **changes)
+    assert parser.verdict == "asymmetric" and telling(parser) == parser.cells[2:]
 
 
 def test_an_undecided_parser_is_told_the_next_step_beside_its_verdict():

@@ -277,9 +277,9 @@ class CellSummary(StoredCell):
     @property
     def _trained_alike(self) -> bool:
         """Whether chance had no part in training: there was none, or every seed has the same losses."""
-        first = self.runs[0].losses
-        same = (len(it.losses) == len(first) and np.allclose(it.losses, first, 1e-6, 0) for it in self.runs)
-        return not self.trained or (bool(first) and all(same))
+        first, *others = (np.array(run.losses, dtype=float) for run in self.runs)
+        same = (len(other) == len(first) and np.allclose(other, first, 1e-6, 0) for other in others)
+        return not self.trained or (len(first) > 0 and all(same))
 
     @property
     def _one_reader(self) -> bool:

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import compress
 
 from bbench.analysis.cells import CellSummary
 from bbench.analysis.summary import ParserSummary
 from bbench.results.description import Description
+from bbench.statistics.significance import holm
 from bbench.statistics.verdicts import FEWEST_SEEDS, Evidence, leaning
 from bbench.tables.model import Remark
 from bbench.util.estimates import Estimate
@@ -97,7 +99,8 @@ def _behind(parser: ParserSummary) -> list[CellSummary]:
     rejected = leaning([cell.decisive for cell in cells])
     alike = [cell for cell in cells if any(cell.decisive is it for it in rejected)]
     sided = [cell for cell in alike if cell.decisive.leaning]
-    return sided or alike or [cell for cell in cells if cell.decisive.verdict == "asymmetric"]
+    mirrored = compress(parser.tested, holm([cell.decisive.mirror_p for cell in parser.tested]))
+    return sided or alike or list(mirrored)
 
 
 def telling(parser: ParserSummary) -> list[CellSummary]:
@@ -123,8 +126,8 @@ def evidence_words(parser: ParserSummary) -> str:
         shows = "shows a bias" if parser.verdict == "asymmetric" else "leans"
         extent = f"It {shows} on {len(behind)} of {len(cells)} corpora."
     else:
-        fine = parser.verdict == "balanced" or behind[0].decisive.verdict == "balanced"
-        extent = f"It is balanced on {len(cells) - len(behind) * (not fine)} of {len(cells)} corpora"
+        fine = sum(cell.decisive.verdict == "balanced" for cell in cells)
+        extent = f"It is balanced on {fine} of {len(cells)} corpora"
         extent += ", and this one lies furthest from no lean." if len(behind) > 1 else "."
     return " ".join(filter(None, [*sentences, extent * (len(cells) > 1)]))
 
