@@ -7,7 +7,7 @@ import numpy as np
 from bbench.native.fused import Back, Seed, softmax, transposed
 from bbench.native.kernels import Array, kernel
 from bbench.native.lstm import lstm
-from bbench.native.vectors import lanes
+from bbench.native.vectors import fill, lanes
 from bbench_pcfg.fused_inside import Factors, log_likelihood
 from bbench_pcfg.model import RESIDUAL_LAYERS
 
@@ -19,16 +19,17 @@ def _residual(seed: Seed, name: str, x: Array) -> tuple[Array, Back]:
 
 
 @kernel
-def _chosen_back(p: Array, outcomes: Array, d_log_p: Array, d_logits: Array) -> None:
-    """p and d_logits are [sentence or 1, symbol, outcome]. The latter comes as zeros."""
+def _chosen_back(p: Array, outcomes: Array, d_log_p: Array) -> None:
+    """Replace p [sentence or 1, symbol, outcome] with the gradient of its logits."""
     sums = np.zeros(p.shape[:2])
     for at, choice, symbol in np.ndindex(d_log_p.shape):
-        own = at if len(p) > 1 else 0
-        d_logits[own, symbol, outcomes[at, choice]] += d_log_p[at, choice, symbol]
-        sums[own, symbol] += d_log_p[at, choice, symbol]
+        sums[at % len(p), symbol] += d_log_p[at, choice, symbol]
     for own, symbol in np.ndindex(sums.shape):
+        factor = -sums[own, symbol]
         for k in lanes(p.shape[2]):
-            d_logits[own, symbol, k] -= sums[own, symbol] * p[own, symbol, k]
+            p[own, symbol, k] *= factor
+    for at, choice, symbol in np.ndindex(d_log_p.shape):
+        p[at % len(p), symbol, outcomes[at, choice]] += d_log_p[at, choice, symbol]
 
 
 def _chosen(seed: Seed, name: str, z: Array | None, outcomes: Array) -> tuple[Array, Back]:
@@ -43,18 +44,19 @@ def _chosen(seed: Seed, name: str, z: Array | None, outcomes: Array) -> tuple[Ar
         x, residual_back = _residual(seed, f"{name}.{layer}", x)
         backs.append(residual_back)
     logits, out_back = seed.affine(f"{name}.out", x)
-    p, log_total = softmax(logits)
     own = np.arange(len(outcomes))[:, None] % len(logits)
+    chosen_logits = logits[own, :, outcomes]
+    p, log_total = softmax(logits, overwrite=True)
 
     def back(d_log_p: Array) -> Array:
-        _chosen_back(p, outcomes, d_log_p, d_logits := seed.zeros(*p.shape))
-        d_x = out_back(d_logits)
+        _chosen_back(p, outcomes, d_log_p)
+        d_x = out_back(p)
         for residual_back in reversed(backs):
             d_x = residual_back(d_x)
         seed.d[f"{name}.symbols"] += in_back(d_x.sum(axis=0))
         return _latent_back(seed, f"{name}.in.z", z, d_x.sum(axis=1))
 
-    return logits[own, :, outcomes] - log_total[own], back
+    return chosen_logits - log_total[own], back
 
 
 def _latent_back(seed: Seed, name: str, z: Array | None, d_y: Array) -> Array:
@@ -65,6 +67,17 @@ def _latent_back(seed: Seed, name: str, z: Array | None, d_y: Array) -> Array:
     return seed.times(d_y, seed.w[name].T)
 
 
+@kernel
+def _total_back(rule: Array, tilt: Array, d_total: Array, d_logits: Array) -> None:
+    """Add to d_logits [A, BC] what reaches them through total = tilt @ rule.T."""
+    for parent in range(len(rule)):
+        for k in lanes(rule.shape[1]):
+            d_rule = fill(rule, 0)
+            for sentence in range(len(tilt)):
+                d_rule += d_total[sentence, parent] * tilt[sentence, k]
+            d_logits[parent, k] += rule[parent, k] * d_rule
+
+
 def _reconstruction(seed: Seed, ids: Array, z: Array | None) -> tuple[float, Array]:
     """The batch mean of −log p(sentence | z), and at once z's gradient."""
     sentences, nonterminals = len(ids), len(seed.w["rule.symbols"])
@@ -72,14 +85,17 @@ def _reconstruction(seed: Seed, ids: Array, z: Array | None) -> tuple[float, Arr
     log_words, words_back = _chosen(seed, "emit", z, ids)
     logits, rule_back = seed.affine("rule", seed.w["rule.symbols"])
     # Any factor on a row of these three cancels, or is the same for every tree.
-    (rule, _), (words, word_scales) = softmax(logits), softmax(log_words)
+    rule, _ = softmax(logits, overwrite=True)
+    words, word_scales = softmax(log_words)
     tilt = np.ones_like(rule[:1]) if z is None else softmax(seed.times(z, seed.w["rule.z"]))[0]
     rule_t = transposed(rule)
     p = Factors(np.exp(root[..., 0]), rule_t, tilt, seed.times(tilt, rule_t), words)
     loss, d = log_likelihood(Factors(*map(np.ascontiguousarray, p)), -1 / sentences)
 
     d_total = d.total / p.total
-    seed.d["rule.symbols"] += rule_back(transposed(d.rule) + rule * seed.times(d_total.T, tilt))
+    d_logits = transposed(d.rule)
+    _total_back(rule, tilt, d_total, d_logits)
+    seed.d["rule.symbols"] += rule_back(d_logits)
     d_z = _latent_back(seed, "rule.z", z, d.tilt + tilt * seed.times(d_total, rule))
     d_z = d_z + root_back(d.root[..., None]) + words_back(d.words)
     return loss - float(word_scales.sum()) / sentences, d_z

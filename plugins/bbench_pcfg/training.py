@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 from itertools import repeat
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,14 @@ from torch import Tensor
 
 from bbench import Corpus, Run, RunError, Sentence, Tree
 from bbench.native import Adam, Ids, Rows, Trainer, Weights, fused, states_by_length
+from bbench.native.factored import factored_step
 from bbench_pcfg import model
 from bbench_pcfg.fused import loss as fused_loss
 from bbench_pcfg.limits import SHORTEST
 from bbench_pcfg.options import PcfgOptions
 from bbench_pcfg.viterbi import best_tree
+
+FEWEST_FACTORED = 2**16  # weights in a matrix. A smaller gradient stays in the cache anyway.
 
 
 class Pcfg(Trainer):
@@ -51,18 +55,40 @@ class Pcfg(Trainer):
         noise = [self._noise(row, ids.shape[1]) for row in np.arange(len(self.runs))[rows]]
         return model.loss(weights, ids, torch.from_numpy(np.stack(noise)).to(ids.device))
 
-    def gradient(self, batches: Sequence[Ids]) -> tuple[Tensor, Tensor]:
-        def loss(seed: fused.Seed, row: int) -> float:
-            noise = self._noise(row, len(batches[row])) if self.options.latent_dim else None
-            return fused_loss(seed, batches[row], noise)
+    def _fused_loss(self, batches: Sequence[Ids], seed: fused.Seed, row: int) -> float:
+        noise = self._noise(row, len(batches[row])) if self.options.latent_dim else None
+        return fused_loss(seed, batches[row], noise)
 
-        return fused.gradient(self.population, self.draws, loss) if self.fused else super().gradient(batches)
+    def gradient(self, batches: Sequence[Ids]) -> tuple[Tensor, Tensor]:
+        if self.fused:
+            return fused.gradient(self.population, self.draws, partial(self._fused_loss, batches))
+        return super().gradient(batches)
 
     def update(self, gradient: Tensor) -> None:
         if self.fused:
             fused.clipped_step(self.adam, gradient, self.options.clip, self.options.lr)
         else:
             super().update(gradient)
+
+    @cached_property
+    def factored(self) -> list[str]:
+        """The neural PCFG's large matrices with so few symbols that a factored gradient's norm is cheap."""
+        options = self.options
+        if options.latent_dim:
+            return []
+        symbols = {"root": 1, "emit": options.preterminals, "rule": options.nonterminals}
+        shapes = self.population.shapes
+        large = [
+            name for name in shapes if f"{name}.bias" in shapes and prod(shapes[name]) >= FEWEST_FACTORED
+        ]
+        return [name for name in large if 4 * symbols[name.partition(".")[0]] <= options.hidden_dim]
+
+    def step(self, batches: Sequence[Ids]) -> Tensor:
+        if not (self.fused and self.factored):
+            return super().step(batches)
+        loss = partial(self._fused_loss, batches)
+        clip, rate = self.options.clip, self.options.lr
+        return factored_step(self.population, self.draws, loss, self.factored, self.adam, clip, rate)
 
     def _grammars(self, row: int, sentences: Sequence[Sentence]) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
         """Each sentence's, at the mean of q(z | sentence)."""

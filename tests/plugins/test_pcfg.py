@@ -186,3 +186,53 @@ def test_a_seed_that_diverges_fails_alone():
     broken, sound = pcfg.parse(corpus.test)
     assert isinstance(broken, RunError)
     assert sound[0].is_binary and sound[1] == Tree(1, [])
+
+
+def large(seeds, dtype, **options):
+    """Its layers end in a partial tile, and the rules' have several panels, on any processor."""
+    sizes = {"nonterminals": 17, "preterminals": 23, "hidden_dim": 257, "latent_dim": 0, "batch_size": 2}
+    words = [f"w{at}" for at in range(300)]
+    corpus = Corpus.from_words("toy", [words[at : at + 2 + at % 3] for at in range(12)], [words])
+    runs = [Run(seed, PcfgOptions(**sizes | options), 1) for seed in seeds]
+    return Pcfg([corpus.shuffled(seed) for seed in seeds], runs, dtype)
+
+
+def first_epochs_loss(pcfg):
+    checkpoints = pcfg.checkpoints()
+    next(checkpoints)
+    return next(checkpoints).loss
+
+
+@pytest.mark.parametrize("clip", [0.5, 1e6], ids=["clipped", "unclipped"])
+def test_the_factored_step_is_the_plain_one(clip):
+    factored, plain = (large([0], torch.float64, clip=clip) for _ in range(2))
+    plain.fused = False
+    assert {"root.in", "emit.1.outer", "emit.out", "rule"} <= set(factored.factored)
+    assert first_epochs_loss(factored) == pytest.approx(first_epochs_loss(plain), rel=1e-10)
+    torch.testing.assert_close(factored.population.values, plain.population.values, rtol=0, atol=1e-9)
+    # The weights hardly depend on the clipping's factor, but the moments do.
+    torch.testing.assert_close(factored.adam.mean, plain.adam.mean, rtol=1e-7, atol=1e-11)
+    torch.testing.assert_close(factored.adam.square, plain.adam.square, rtol=1e-7, atol=1e-15)
+
+
+def test_the_factored_gradient_in_float32():
+    """The reference is in float64, because torch's own norm of so many float32 numbers is off by 1e-5."""
+    factored, plain = (large([0], dtype, clip=0.5) for dtype in (torch.float32, torch.float64))
+    plain.fused = False
+    batches = factored.epoch_batches(0)[:1]
+    torch.testing.assert_close(factored.step(batches), plain.step(batches).float())
+    assert (factored.adam.mean - plain.adam.mean).norm() < 1e-5 * plain.adam.mean.norm()
+
+
+def test_a_factored_seed_ignores_its_batch_even_one_that_diverges():
+    alone, together = large([1], torch.float32), large([0, 1], torch.float32)
+    together.population.values[0] = torch.nan
+    broken, sound = first_epochs_loss(together)
+    assert np.isnan(broken)
+    assert [sound] == first_epochs_loss(alone)
+    assert together.population.values[1].equal(alone.population.values[0])
+
+
+@pytest.mark.parametrize("options", [{"latent_dim": 2}, {"hidden_dim": 20}], ids=["compound", "small"])
+def test_other_models_keep_their_whole_gradient(options):
+    assert large([0], torch.float32, **options).factored == []

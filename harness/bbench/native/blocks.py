@@ -32,6 +32,17 @@ def pointers(context: Any, builder: Any, kind: Any, value: Any) -> Any:
 
 
 @intrinsic
+def fetch(_: Any, x: Any, at: Any) -> Any:
+    """Start to bring a contiguous array's number at that flat index, even past the end, into the cache."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        array = context.make_array(x)(context, builder, values[0])
+        prefetch(builder, builder.gep(array.data, [values[1]]), level=2)
+
+    return types.void(x, types.int64), build
+
+
+@intrinsic
 def _copy_vector(_: Any, x: Any, out: Any, row: Any, left: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
         source, target = (pointers(context, builder, signature.args[at], values[at]) for at in range(2))

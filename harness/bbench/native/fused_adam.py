@@ -37,15 +37,20 @@ def _step(
     return squares != 0 or moved != 0
 
 
+def next_numbers(adam: Adam, rate: float | Tensor, decay: float = 0) -> Array:
+    """Count a step, and give each seed's `numbers` for it, in the order that `_step` reads them."""
+    adam.steps += 1
+    (beta1, beta2), steps = adam.betas, adam.steps
+    shared = (decay, adam.eps, (1 - beta2**steps) ** -0.5, beta1, 1 - beta1, beta2, 1 - beta2)
+    rates = np.broadcast_to(np.asarray(rate).ravel(), len(adam.values)) / (1 - beta1**steps)
+    return np.array([[own, *shared] for own in rates], adam.values.numpy().dtype)
+
+
 def clipped_step(
     adam: Adam, gradient: Tensor, largest_norm: float, rate: float | Tensor, decay: float = 0
 ) -> list[bool]:
     """Clip, add `decay` times the weights, and step. Says which seeds had a gradient or moved a weight."""
-    adam.steps += 1
-    (beta1, beta2), steps = adam.betas, adam.steps
-    shared = (decay, adam.eps, (1 - beta2**steps) ** -0.5, beta1, 1 - beta1, beta2, 1 - beta2)
-    rates = np.broadcast_to(np.asarray(rate).ravel(), len(gradient)) / (1 - beta1**steps)
+    numbers = next_numbers(adam, rate, decay)
     values, mean, square, gradients = (own.numpy() for own in (adam.values, adam.mean, adam.square, gradient))
-    numbers = np.array([[own, *shared] for own in rates], values.dtype)
     with stepping():
         return list(map(_step, values, mean, square, gradients, repeat(float(largest_norm)), numbers))

@@ -92,6 +92,6 @@ def store(builder: Any, vector: Any, pointer: Any, left: Any = None) -> None:
     _whole_or_masked(builder, left, lambda: builder.store(vector, whole, align=1), masked)
 
 
-def prefetch(builder: Any, pointer: Any) -> None:
-    """Start to bring that line into the cache. It may lie past the end of its array."""
-    call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, INT32(0), INT32(3), INT32(1))
+def prefetch(builder: Any, pointer: Any, level: int = 1) -> None:
+    """Start to bring that line into the cache of that level. It may lie past the end of its array."""
+    call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, INT32(0), INT32(4 - level), INT32(1))

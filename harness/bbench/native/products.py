@@ -21,7 +21,8 @@ from bbench.native.kernels import Array, inlined, kernel
 
 __all__ = ["add_product", "product"]
 
-_TILE_ROWS, _TILE_VECTORS = (5, 5) if AVX512 else (4, 3)  # as many as the registers hold
+TILE_ROWS, _TILE_VECTORS = (5, 5) if AVX512 else (4, 3)  # as many as the registers hold
+PANEL = _TILE_VECTORS * WIDTH  # a tile's columns
 _NEAR_ROWS, _NEAR_DEPTH = 120, 64  # of a block that is read where it lies
 _FAR_DEPTH, _FAR_NUMBERS = 256, 2**16  # of a copied one
 _SMALL, _NARROW, _REUSE = 2**17, 256, 16  # a copy pays if `b` has more numbers and columns, and `a` more rows
@@ -44,9 +45,9 @@ def _count(_: Any, more: Any) -> Any:
 
 def _tile_code(builder: Any, matrices: list[Any], place: list[Any], adding: Any, vectors: int) -> None:
     """Each of the matrices gives a pointer for a row and a column."""
-    (a, b, out), (top, bottom, left, right, first, last) = matrices, place
+    (a, b, out), (top, bottom, left, right, first, last, *later) = matrices, place
     # Rows past the bottom repeat the last one, and so write the same numbers to it again.
-    rows = [builder.add(top, INDEX(row)) for row in range(_TILE_ROWS)]
+    rows = [builder.add(top, INDEX(row)) for row in range(TILE_ROWS)]
     final = builder.sub(bottom, INDEX(1))
     rows = [builder.select(builder.icmp_signed("<", row, bottom), row, final) for row in rows]
     # Likewise the last vector overlaps the one before, and needs no mask unless it is alone.
@@ -64,10 +65,12 @@ def _tile_code(builder: Any, matrices: list[Any], place: list[Any], adding: Any,
             builder.store(load(builder, pointer, live), own)
     for row in rows:
         for start, _ in columns:
-            prefetch(builder, out(builder.add(row, INDEX(_TILE_ROWS)), start))
+            prefetch(builder, out(builder.add(row, INDEX(TILE_ROWS)), start))
     with cgutils.for_range(builder, last, start=first) as loop:
         for start, _ in columns if AVX512 else ():  # narrower vectors leave no time for it
             prefetch(builder, b(builder.add(loop.index, INDEX(_AHEAD)), start))
+        for column in later:
+            prefetch(builder, b(loop.index, column), level=2)
         of_b = [load(builder, b(loop.index, start), live) for start, live in columns]
         for row, of_row in zip(rows, sums, strict=True):
             of_a = splat(builder, builder.load(a(row, loop.index)))
@@ -84,7 +87,10 @@ def _along_row(builder: Any, pointer: Any, row: Any, column: Any) -> Any:
 
 @intrinsic
 def _tile(_: Any, a: Any, b: Any, out: Any, place: Any, adding: Any) -> Any:
-    """`place` is the tile's first row and column, where they end, and the range of the inner index."""
+    """`place` is the tile's first row and column, where they end, and the range of the inner index.
+
+    It may end with a column of `b` that a later tile needs, which is fetched meanwhile.
+    """
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
         a, *others = (pointers(context, builder, signature.args[at], values[at]) for at in range(3))
@@ -96,7 +102,7 @@ def _tile(_: Any, a: Any, b: Any, out: Any, place: Any, adding: Any) -> Any:
                 _tile_code(builder, matrices, bounds, values[4], vectors)
 
     matrix = types.Array(out.dtype, 2, "A")
-    return types.void(matrix, matrix, matrix, types.UniTuple(types.int64, 6), types.bool_), build
+    return types.void(matrix, matrix, matrix, types.UniTuple(types.int64, len(place)), types.bool_), build
 
 
 @inlined
@@ -117,7 +123,7 @@ def _by_tiles(a: Array, b: Array, out: Array, adding: bool | np.bool_, tallest: 
             bottom, right = min(block + tallest, rows), 0
             for panel in range(panels):
                 left, right = right, min(right + (fewest + (panel < wider)) * WIDTH, columns)
-                for top in range(block, bottom, _TILE_ROWS):
+                for top in range(block, bottom, TILE_ROWS):
                     _tile(a, b, out, (top, bottom, left, right, first, last), adding or first > 0)
 
 
@@ -139,7 +145,7 @@ def _by_blocks(a: Array, b: Array, out: Array, adding: np.bool_) -> None:
                     copy(of_a, any_layout(room_a[: len(of_a), : len(of_b)]))
                     of_a = room_a[: len(of_a), : len(of_b)]
                 of_out = out[top : top + _NEAR_ROWS, left : left + widest]
-                _by_tiles(of_a, of_b, of_out, adding or first > 0, _TILE_ROWS, deepest)
+                _by_tiles(of_a, of_b, of_out, adding or first > 0, TILE_ROWS, deepest)
 
 
 @kernel
@@ -167,6 +173,50 @@ def product(a: Array, b: Array, out: Array) -> None:
 def add_product(a: Array, b: Array, out: Array) -> None:
     """out += a @ b"""
     _multiply(any_layout(a), any_layout(b), any_layout(out), np.bool_(True))
+
+
+@kernel
+def panels(b: Array, width: int) -> Array:
+    """An aligned copy [panel, row, column] of a matrix's columns, `width` at a time and padded with zeros."""
+    depth, columns = b.shape
+    count = -(-columns // width)
+    out = aligned(count * depth, width, b).reshape(count, depth, width)
+    out[-1] = 0
+    for panel in range(count):
+        given = b[:, panel * width : (panel + 1) * width]
+        copy(any_layout(given), any_layout(out[panel, :, : given.shape[1]]))
+    return out
+
+
+@inlined
+def tile_product(a: Array, panel: Array, out: Array) -> None:
+    """out = a @ panel, for at most TILE_ROWS rows and exactly PANEL columns. It checks no shape."""
+    _count(2 * len(a) * panel.size)
+    _tile(a, panel, out, (0, len(a), 0, PANEL, 0, len(panel)), False)
+
+
+@kernel
+def narrow_product(a: Array, panel: Array) -> Array:
+    """a @ panel. It reads `a` once and along its rows, which suits one that is too large for the cache."""
+    out = np.empty((len(a), panel.shape[1]), a.dtype)
+    _count(2 * len(a) * panel.size)
+    _by_tiles(any_layout(a), any_layout(panel), any_layout(out), np.bool_(False), TILE_ROWS, len(panel))
+    return out
+
+
+@kernel
+def add_wide_product(a: Array, b: Array, out: Array) -> None:
+    """out += a @ b, for a contiguous `b` that is too large for the cache and too little used to be copied."""
+    (rows, depth), columns = a.shape, b.shape[1]
+    _count(2 * rows * depth * columns)
+    tiles = -(-rows // TILE_ROWS)
+    for first in range(0, depth, _NEAR_DEPTH):
+        last = min(first + _NEAR_DEPTH, depth)
+        for left in range(0, columns, PANEL):
+            right = min(left + PANEL, columns)
+            for tile in range(tiles):  # between them they fetch the next panel
+                later = right + (tile + 1) * PANEL // tiles
+                _tile(a, b, out, (tile * TILE_ROWS, rows, left, right, first, last, later), True)
 
 
 def best_rate() -> float:

@@ -26,14 +26,16 @@ def _softmax(logits: Array, p: Array, log_total: Array) -> None:
             p[row, k] *= inverse
 
 
-def softmax(logits: Array) -> tuple[Array, Array]:
-    """Over the last axis: the probabilities, and the log of the sum of the exponentials."""
-    p, log_total, size = (
-        np.empty(logits.shape, logits.dtype),
-        np.empty(logits.shape[:-1], logits.dtype),
-        logits.shape[-1],
-    )
-    _softmax(np.ascontiguousarray(logits).reshape(-1, size), p.reshape(-1, size), log_total.ravel())
+def softmax(logits: Array, overwrite: bool = False) -> tuple[Array, Array]:
+    """Over the last axis: the probabilities, and the log of the sum of the exponentials.
+
+    With `overwrite`, the probabilities may take the logits' place.
+    """
+    logits = np.ascontiguousarray(logits)
+    p = logits if overwrite else np.empty_like(logits)
+    log_total = np.empty(logits.shape[:-1], logits.dtype)
+    size = logits.shape[-1]
+    _softmax(logits.reshape(-1, size), p.reshape(-1, size), log_total.ravel())
     return p, log_total
 
 
