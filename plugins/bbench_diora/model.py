@@ -34,7 +34,11 @@ def initial_weights(
     }
     for side in ("inside", "outside"):
         shapes |= {side: (2 * size, 5 * size), f"{side}.bias": (5 * size,), f"{side}.bilinear": (size, size)}
-    return {name: rng.standard_normal(shape) for name, shape in shapes.items()}
+    weights = {name: rng.standard_normal(shape) for name, shape in shapes.items()}
+    for weight in weights.values():
+        if weight.ndim == 2:
+            weight *= options.init_scale
+    return weights
 
 
 def _inside_at(n: int, start: Place, width: Place) -> Place:

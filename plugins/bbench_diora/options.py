@@ -1,6 +1,8 @@
 """DIORA's hyper-parameters. The defaults are Ishii and Miyao's."""
 
-from pydantic import Field
+from typing import Any
+
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 
 from bbench import Options
 
@@ -14,3 +16,12 @@ class DioraOptions(Options):
     clip: float = Field(default=5.0, gt=0, description="largest gradient norm")
     batch_size: int = Field(default=10, ge=1, le=4096, description="sentences in a batch")
     max_length: int = Field(default=50, ge=1, description="longer training sentences are dropped")
+    init_scale: float = Field(default=1.0, gt=0, description="standard deviation of the initial matrices")
+
+    @model_serializer(mode="wrap")
+    def _without_the_authors_scale(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """Options are part of a run's identity, and runs were stored before `init_scale` existed."""
+        values: dict[str, Any] = dump(self)
+        if self.init_scale == 1:
+            values.pop("init_scale", None)
+        return values
