@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from bbench.probing.api import bottleneck as bottleneck
     from bbench.probing.api import probe as probe
     from bbench.probing.results import TrialResults as TrialResults
+    from bbench.symmetry_check.api import symmetry as symmetry
     from bbench.tables.model import Table as Table
     from bbench.tables.showing import render as render
     from bbench.trees.formats.parse import Parse as Parse
@@ -65,6 +66,7 @@ _NAMES = {
     "plugin.parser": "API_VERSION Checkpoint Cost Parser Run",
     "probing.api": "bottleneck probe",
     "probing.results": "TrialResults",
+    "symmetry_check.api": "symmetry",
     "tables.model": "Table",
     "tables.showing": "render",
     "trees.formats.parse": "Parse",

@@ -39,7 +39,7 @@ SMALL = {"urnng": {"samples": 2}, "pcfg": {"hidden_dim": 9}, "onlstm": {"bptt": 
 CHANGES = {
     "diora": {
         **{"hidden_dim": 7, "negatives": 2, "negative_power": 3, "margin": 2, "lr": 0.1, "clip": 1e-6},
-        **{"batch_size": 3, "max_length": 3, "tolerance": 1e6},
+        **{"batch_size": 3, "max_length": 3, "init_scale": 0.1, "tolerance": 1e6},
     },
     "prpn": {
         **{"emsize": 7, "nhid": 8, "nlayers": 1, "nslots": 2, "nlookback": 1, "resolution": 2},
@@ -138,6 +138,15 @@ def test_mixed_lengths_short_sentences_and_unknown_words(train, name, steps):
         assert all([0, len(s)] in tree for s, tree in zip(TEST, trees, strict=True) if len(s) > 1)
 
 
+def test_diora_scales_its_trained_matrices_and_nothing_else(train):
+    usual, scaled = (train("diora", epochs=0, init_scale=scale).model for scale in (1, 0.25))
+    ratios = [
+        (after.ndim, after.requires_grad, (after.norm() / before.norm()).item())
+        for before, after in zip(usual.parameters(), scaled.parameters(), strict=True)
+    ]
+    assert set(ratios) == {(2, True, 0.25), (1, True, 1), (2, False, 1)}
+
+
 @pytest.mark.parametrize("name", PARSERS)
 def test_the_seed_alone_decides(train, name):
     if name == "tree-transformer":  # its authors' decoder leaves every untrained tree flat
@@ -173,7 +182,7 @@ def test_every_option_takes_effect(train, name):
     plain = train(name).losses
     assert [key for key, value in CHANGES[name].items() if train(name, **{key: value}).losses == plain] == []
     tested_below = {"decoder", "lr_decay", "w_dim", "h_dim", "validation", "min_epochs", "decay", "min_lr"}
-    assert set(make_job(name)["options"]) - tested_below == set(CHANGES[name])
+    assert set(load_plugin(name).parser.options.model_fields) - tested_below == set(CHANGES[name])
 
 
 @pytest.mark.parametrize("name", PARSERS)

@@ -12,7 +12,7 @@ from bbench.plugin.registry import load_plugin
 from bbench.upstream import pin
 
 WRAPPERS = {
-    "diora": (1, "30aa4596a718"),
+    "diora": (1, "0702fc565fbe"),
     "prpn": (1, "a9cfaf7d5fae"),
     "urnng": (1, "111668636012"),
     "pcfg": (1, "39e713544ba8"),

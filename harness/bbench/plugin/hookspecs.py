@@ -51,3 +51,8 @@ def bbench_get_weights(model: Any, run: Run, runs: Sequence[Run]) -> Any:
 @hookspec(firstresult=True)
 def bbench_set_weights(model: Any, weights: Mapping[str, Any], run: Run) -> Any:
     """Return the untrained `model` of one run, with those arrays put back."""
+
+
+@hookspec(firstresult=True)
+def bbench_mirror_weights(weights: Mapping[str, Any], run: Run) -> Any:
+    """Return, by name, the arrays that differ in the model's mirror image, for `bbench symmetry`."""

@@ -35,7 +35,7 @@ class Cost:
     """A rough guess for one seed. It sizes batches and paces the progress bar, and changes no result."""
 
     memory: int = 0  # bytes at the peak
-    epoch_seconds: float = 1.0  # CPU seconds on the reference machine of docs/performance.md
+    epoch_seconds: float = 1.0  # CPU seconds on the reference machine of docs/studies/performance.md
     extra_seconds: float = 0.0  # once for a run that trains: what its first epochs cost beyond the rest
     parse_seconds: float = 0.0  # for the test sentences, once
 

@@ -78,13 +78,13 @@ def _ask(runtime: Runtime, request: dict[str, Any]) -> Any:
 
 
 def execute(
-    runtime: Runtime, job: dict[str, Any], *, log: Path, timeout: float | None
+    runtime: Runtime, job: dict[str, Any], *, log: Path, timeout: float | None, goal: str = "trained"
 ) -> Generator[Event, None, None]:
-    """Run one seed and yield its events. However this ends, no process or container remains."""
+    """Run one job and yield its events. However this ends, no process or container remains."""
     if job["device"] != runtime.device:
         raise RunError(f"The job is for {job['device']}, but the engine was prepared for {runtime.device}.")
     request = {"job": job, "requirements": runtime.upstream.requirements}
-    yield from _converse(runtime, request, "trained", log, timeout)
+    yield from _converse(runtime, request, goal, log, timeout)
 
 
 def _converse(

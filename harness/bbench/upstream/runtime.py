@@ -13,7 +13,9 @@ Device = Literal["cpu", "cuda"]
 WORKER = "bbench.upstream.worker"
 #: The packages of bbench that a worker can import. Without bbench's own __init__.py above them, they
 #: import none of bbench's dependencies.
-WORKER_PACKAGES = {name: Path(__file__).resolve().parents[1] / name for name in ("upstream", "util")}
+WORKER_PACKAGES = {
+    name: Path(__file__).resolve().parents[1] / name for name in ("upstream", "mirroring", "util")
+}
 ENVIRONMENT = {
     # One thread, because the order of a sum, and so a run's result, depends on the number of threads.
     "OMP_NUM_THREADS": "1",

@@ -61,6 +61,10 @@ def main() -> int:
             emit({"event": "answer", "answer": probe.probe(**request["probe"])})
         elif "installed" in request:
             emit({"event": "answer", "answer": probe.installed()})
+        elif "texts" in request["job"]:
+            from bbench.upstream.symmetry import check_symmetry
+
+            check_symmetry(checkout, patches, request["job"], emit, scratch)
         else:
             with Session(checkout, patches, request["job"], emit, scratch) as session:
                 run(session, request["requirements"])

@@ -8,6 +8,7 @@ import typer
 from bbench.errors import UsageError
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")]
+FullFlag = Annotated[bool, typer.Option("--full", help="Print every table, and not only the short answer.")]
 Expected = StrEnum("Expected", ["balanced", "left", "right", "mixed", "asymmetric", "undecided", "structure"])
 Expect = Annotated[
     list[Expected] | None,

@@ -54,7 +54,7 @@ def _check_recorded(device: str, unrecorded: bool) -> None:
 def fidelity(
     plugin: Annotated[
         list[str] | None,
-        Option(metavar="NAME", help="A parser; repeatable. Default: the paper's three; with --device, all."),
+        Option(metavar="NAME", help="A parser; repeatable. Default: diora, prpn, urnng; with --device, all."),
     ] = None,
     corpus: Annotated[
         str | None, Option(metavar="SPEC", help="Check a sample of this corpus, not the built-in cases.")

@@ -23,7 +23,7 @@ from bbench.trees.forest import Forest
 from bbench.util.digests import digest
 
 
-def _epoch(checkpoint: Checkpoint, seeds: int) -> list[tuple[float, int, bool]]:
+def epoch_of(checkpoint: Checkpoint, seeds: int) -> list[tuple[float, int, bool]]:
     """Each seed's loss and steps, and whether its own schedule has ended."""
     if checkpoint.loss is None:
         raise RunError("bbench_train yielded no loss for an epoch. Only its first Checkpoint has none.")
@@ -114,7 +114,7 @@ class _Training:
             stopping, tracked = training, []
             if following is not None:
                 checkpoint, self.epoch = following, self.epoch + 1
-                ended = _epoch(checkpoint, len(self.hooks.runs))
+                ended = epoch_of(checkpoint, len(self.hooks.runs))
                 for recorder in training:
                     recorder.add_epoch(*ended[self._row(recorder)][:2])
                 self.progress(self.epoch)

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from bbench.corpora.corpus import Corpus
 from bbench.errors import RunError
 from bbench.plugin.manifest import Program, filled, placeholders
 from bbench.results.records import NO_LOSSES
@@ -57,19 +58,22 @@ def _text(output: bytes, errors: str = "strict") -> str:
         raise RunError("The program's trees are not UTF-8. Make it write UTF-8.") from None
 
 
-def _attempt(
-    program: Program, recorders: Sequence[Recorder], epochs: int
-) -> tuple[list[float], dict[Recorder, Trees]]:
-    """Train a new model for so many epochs, and parse with it for each recorder."""
-    recorder = recorders[0]
-    manifest, corpus = program.manifest, recorder.cell.corpus_for(recorder.seed).shuffled(recorder.seed)
+def attempt(
+    program: Program,
+    corpus: Corpus,
+    seed: int,
+    epochs: int,
+    device: str,
+    options: Sequence[Mapping[str, object]],
+) -> tuple[list[float], list[Trees]]:
+    """Train a new model for so many epochs, and parse with it under each set of options."""
+    manifest = program.manifest
     spelled = spellings(corpus.vocabulary)
     train, test = ([[spelled[i] for i in s.ids] for s in part] for part in (corpus.train, corpus.test))
     with TemporaryDirectory(prefix="bbench-") as name:
         scratch = Path(name)
         (model := scratch / "model").mkdir()
-        values = {"model": model, "seed": recorder.seed, "epochs": epochs, "device": recorder.batch.device}
-        values |= recorder.cell.options
+        values = {"model": model, "seed": seed, "epochs": epochs, "device": device, **options[0]}
         losses = []
         if manifest.train:
             report = _call(manifest.train, program.folder, values, lines(train), scratch)
@@ -79,11 +83,21 @@ def _attempt(
                 f"The program was given {epochs} epochs and reported {len(losses)} losses. "
                 "It must stop at {epochs}, and print one loss for each epoch."
             )
-        printed = {
-            own: _call(manifest.parse, program.folder, values | own.cell.options, lines(test), scratch)
-            for own in recorders
-        }
-        return losses, {own: read_trees(_text(output), test) for own, output in printed.items()}
+        printed = [
+            _call(manifest.parse, program.folder, {**values, **parsing}, lines(test), scratch)
+            for parsing in options
+        ]
+        return losses, [read_trees(_text(output), test) for output in printed]
+
+
+def _attempt(
+    program: Program, recorders: Sequence[Recorder], epochs: int
+) -> tuple[list[float], dict[Recorder, Trees]]:
+    first = recorders[0]
+    corpus = first.cell.corpus_for(first.seed).shuffled(first.seed)
+    options = [recorder.cell.options for recorder in recorders]
+    losses, trees = attempt(program, corpus, first.seed, epochs, first.batch.device, options)
+    return losses, dict(zip(recorders, trees, strict=True))
 
 
 def _children_seconds() -> float:
