@@ -52,3 +52,8 @@ def bbench_get_weights(model: Model) -> Model:
 @hookimpl
 def bbench_set_weights(weights: Model) -> Model:
     return weights
+
+
+@hookimpl
+def bbench_mirror_weights(weights: Model) -> Model:
+    return {"links": weights["links"].T}

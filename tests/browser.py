@@ -11,7 +11,11 @@ import pytest
 # The page forbids scripts, so another page frames it and looks inside.
 _FRAME = """<iframe width="400" src="{address}" onload="
   const page = this.contentDocument, all = (tag) => [...page.querySelectorAll(tag)];
+  const folded_height = page.documentElement.scrollHeight;
+  all('details').forEach((part) => part.open = true);
   document.body.textContent = encodeURIComponent(JSON.stringify({{
+    folded_height,
+    opening: page.querySelector('p').innerText,
     drawn: all('img').map((image) => image.naturalWidth > 0),
     overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
     dead_links: all('a').filter((link) => !page.getElementById(link.hash.slice(1))).length,

@@ -16,7 +16,7 @@ from bbench.trees.formats.bracketed import Bracketed
 from bbench.trees.formats.writing import labelled
 from support import all_binary_trees
 
-#: The trees that Kim et al.'s and Wu et al.'s functions gave for `scores`; see docs/decoders.md.
+#: The trees that Kim et al.'s and Wu et al.'s functions gave for `scores`; see docs/studies/agreement.md.
 ORACLE = json.loads(Path(__file__).with_name("decoders_oracle.json").read_text())
 
 

@@ -1,7 +1,6 @@
 """`bbench explain`, on parsers whose lean has a planted source."""
 
 import re
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +9,6 @@ import pytest
 import bbench as api
 import calibrate
 from bbench.analysis import sources
-from bbench.cli.commands.results import show
 from bbench.results.plans import Plan
 from bbench.statistics.significance import Direction
 from bbench.tables.causes import origin_words
@@ -113,7 +111,7 @@ def opposed():
 def test_more_seeds_are_not_advised_on_a_corpus_where_it_leans_neither_way(opposed):
     [row] = opposed.tables("explain")[0].rows
     assert row.values[2].endswith(": it leans neither way") and "enough seeds" not in str(row.remarks)
-    assert "It leans on 1 of 2 corpora" in opposed.table("markdown")
+    assert "It leans on 1 of 2 corpora" in opposed.table("markdown", full=True)
 
 
 @pytest.mark.slow
@@ -152,17 +150,9 @@ def test_an_undecided_parser_is_told_the_next_step_beside_its_verdict():
     assert row.values[1] == "undecided" and "--seeds auto" in row.remarks[-1].hint
 
 
-@pytest.mark.parametrize(("terminal", "lines", "times"), [(True, 10, 2), (True, 900, 1), (False, 10, 1)])
-def test_a_verdict_that_scrolled_away_comes_again(capsys, monkeypatch, terminal, lines, times):
-    monkeypatch.setattr(sys.stdout, "isatty", lambda: terminal)
-    monkeypatch.setenv("LINES", str(lines))
-    show(results_of(runs("right")), as_json=False)
-    assert capsys.readouterr().out.count("Overall verdict") == times
-
-
 def test_each_verdict_on_a_page_stands_beside_the_number_that_decided_it(root):
     stored = api.load_results(root / "results/real-language")
-    assert "nhid=96) | 8 | leans right | LLP 0.526 ± 0.003 | +0.007 " in stored.table("markdown")
+    assert "nhid=96) | 8 | leans right | LLP 0.526 ± 0.003 | +0.007 " in stored.table("markdown", full=True)
 
 
 def test_so_does_the_verdict_before_training():
@@ -222,7 +212,7 @@ def test_run_explain_runs_what_a_users_plugin_declares(bbench, source, write):
     plugin = write(source(PLUGIN), "mine.py")
     command = ("run", "--plugin", plugin, "--corpus", "palindrome:N=8", "--seeds", "auto", "--jobs", 1)
     printed = bbench(*command, "--explain", "--expect", "right").stdout  # the fair one is not gated
-    assert printed.startswith("Overall verdict") and "Where a lean comes from" in printed
+    assert printed.startswith("mine (decoder=") and "Where a lean comes from" in printed
     found = {parser["label"]: parser for parser in bbench.json("explain", "results/local")["parsers"]}
     tilted, level = found["mine (decoder=tilted)"], found["mine (decoder=level)"]
     assert (tilted["verdict"], tilted["sources"], level["sources"]) == ("right", ["decoder"], [])

@@ -35,7 +35,7 @@ def test_a_program(bbench, examples):
     assert row["notes"] == ["The program reported no losses, so its epochs and steps were not counted."]
     assert str(examples) not in str(row)
     assert "no training step" not in bbench("summary", "results/local", "--format", "markdown").stdout
-    assert "Before training" in " ".join(bbench("summary", "results/local").stdout.split())
+    assert "Before training" in " ".join(bbench("summary", "results/local", "--full").stdout.split())
     assert statuses(bbench.json("plugin", "check", plugin)) == {"ok"}
 
 

@@ -40,7 +40,7 @@ def test_run_summary_and_export_agree_and_keep_the_contract(bbench):
 
 
 def test_the_table_is_plain_and_fits_80_columns(bbench):
-    shown = bbench(*BASELINES, "--corpus", "ngram:L=20,M=8,w=0.6").stdout
+    shown = bbench(*BASELINES, "--corpus", "ngram:L=20,M=8,w=0.6", "--full").stdout
     assert "\x1b" not in shown
     assert max(map(len, shown.splitlines())) <= 80
     assert "right-branching 30 leans right LLP 1.000 ± 0.000 ·····|····●" in " ".join(shown.split())
@@ -148,7 +148,7 @@ def test_torch_is_not_loaded(bbench, arguments):
 def test_the_three_parsers_train_and_say_when_they_cannot(bbench):
     tiny = ("--seeds", 2, "--epochs", 2, "--jobs", 1, "--set", "batch_size=4")
     shown = bbench("run", "--corpus", "ngram:L=5,M=2,N=12", "--corpus", "palindrome:N=12", *tiny).stdout
-    assert "took no training step" in shown and "2 words or fewer" in " ".join(shown.split())
+    assert all(words in " ".join(shown.split()) for words in ("took no training step", "2 words or fewer"))
     for row in bbench.rows():
         idle = row["plugin"] == "diora" and row["corpus"].startswith("ngram")
         assert (row["status"], row["steps"], len(row["losses"])) == (("ok", 0, 0) if idle else ("ok", 6, 2))

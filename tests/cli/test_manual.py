@@ -20,7 +20,7 @@ import typer
 from bbench.cli import app
 from stand_ins import ROOT, train_local_results, write_stand_ins
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "results/README.md"]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), ROOT / "results/README.md"]
 PROGRAMS = Path(sys.executable).parent
 
 #: The maintainers' scripts are not run: they work on the checkout itself, or on whole treebanks.
@@ -29,11 +29,13 @@ NOT_RUN = [
     "scripts/rebuild.py",
     "scripts/reproduce",
     "scripts/real_language.py",
+    "scripts/published_size.py",
     "scripts/measure-controls",
 ]
 
 #: The flags added to a command that has no file to shrink, by how the command starts.
 LIMITS = {
+    "bbench symmetry": "|| test $? = 3",  # the pages show its output, even where that is `broken`
     # 30 or 100 seeds for up to 30 epochs, on 3,000 generated sentences, take minutes.
     "bbench run --plugin prpn --corpus ngram:L=20,M=8": "--seeds 2 --epochs 1",
     "bbench run --plugin prpn --corpus palindrome --set hard=false": "--seeds 2 --epochs 1",
@@ -45,7 +47,7 @@ LIMITS = {
 
 #: Blocks of text that no command prints exactly, by how they start.
 NOT_PRINTED = [
-    "Parser  Seeds  Verdict      Evidence",  # the README's figures vary with the processor
+    "prpn has a lean of",  # the README's figures vary with the processor
     "((on reyre)",  # examples of gold trees
     "f1:published|",  # and of a signature
 ]
@@ -172,8 +174,8 @@ def follow(own_cache, bbench):
 
 
 def check_the_readme(printed, folder):
-    assert re.search(r"^prpn +12 +leans right", printed, re.M)
-    assert re.search(r"^my-parser +leans right", printed, re.M)
+    assert re.search(r"^prpn has a lean of \+.*\n(.*\n)*.* 12 .* leans right$", printed, re.M)
+    assert "neighbours (decoder=split): symmetric" in printed and "balanced by" in printed
     [report] = re.findall(r"^\S+\.html$", printed, re.M)
     assert (folder / report).is_file()
 

@@ -113,7 +113,7 @@ def test_a_run_of_an_earlier_reader_says_when_its_corpus_is_read_differently(wri
 @pytest.mark.parametrize("keys", ["published=true", "punctuation=drop"])
 def test_a_summary_has_the_signature_that_measure_gives(bbench, write, keys):
     spec = f"treebank:{write(TREEBANK)},{keys},max_length=40"
-    shown = bbench("run", "--corpus", spec, "--plugin", "right-branching", "--seeds", 1).stdout
+    shown = bbench("run", "--corpus", spec, "--plugin", "right-branching", "--seeds", 1, "--full").stdout
     forward, twin = (cell["signature"] for cell in bbench.json("summary", "results/local")["cells"])
     how = {"published": True} if "published" in keys else {"punctuation": "drop"}
     assert forward == measure("in.txt", gold="in.txt", max_length=40, **how).signature != twin

@@ -88,7 +88,7 @@ def test_markup_and_formulas_stay_text(bbench, write):
     spec = "text:" + write("=1+1 <b> [red]\n")
     assert (
         "(=1+1 (<b> [red]))"
-        in bbench("run", "--corpus", spec, "--plugin", "right-branching", "--seeds", 1).stdout
+        in bbench("run", "--corpus", spec, "--plugin", "right-branching", "--seeds", 1, "--full").stdout
     )
     [row] = csv.DictReader(io.StringIO(bbench("export", "results/local", "--format", "csv").stdout))
     assert "=1+1" in row["corpus_facts"]
@@ -107,7 +107,7 @@ def test_the_record_says_what_a_length_limit_dropped(bbench, write):
     spec = "text:" + write("a b c\na b c d\nb c d e f\n") + ",max_length=3"
     assert (
         "2 sentences over max_length"
-        in bbench("run", "--corpus", spec, "--plugin", "balanced", "--seeds", 1).stdout
+        in bbench("run", "--corpus", spec, "--plugin", "balanced", "--seeds", 1, "--full").stdout
     )
     assert bbench.rows()[0]["corpus_facts"]["dropped"] == {"too_long": 2}
     with pytest.raises(UsageError, match="No sentence remains of the 3"):

@@ -128,8 +128,7 @@ def test_the_committed_trials_open_whole_and_are_what_the_docs_show():
     trials = Store(root / "results/controls").trials()
     packs = root.glob("results/controls/trials/*.xz")
     assert len(trials) == sum(len(lzma.decompress(pack.read_bytes()).splitlines()) for pack in packs) > 0
+    page = (root / "docs/studies/controls.md").read_text(encoding="utf-8")
     for cell in (cell for group in groups(trials) for cell in group):
-        page, name = ("probing", "selectivity") if cell.first.kind == "probe" else ("bottleneck", "las")
-        assert f"| {100 * cell.score(name).mean:.1f} " in (root / f"docs/{page}.md").read_text(
-            encoding="utf-8"
-        )
+        name = "selectivity" if cell.first.kind == "probe" else "las"
+        assert f"| {100 * cell.score(name).mean:.1f} " in page

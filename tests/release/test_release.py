@@ -16,6 +16,7 @@ import pytest
 
 from bbench.results.plans import Plan
 from bbench.results.store import Store, line
+from bbench.trees.forest import Forest
 from release import surface
 
 FIRST, SECOND, THIRD = RELEASES = "b7782bf", "fe758af", "7d348a6"
@@ -27,8 +28,13 @@ CORRECTED = {f".cells.{name}" for name in ("direction_metric", "direction_p", "m
 CORRECTED |= {".cells.change.llp.interval", ".cells.change.signed_colless.interval"}  # where it had no width
 #: Structure is now judged by the excess alone, and `grammar` has a second edition.
 STRUCTURE = {".parsers.finds_structure", ".cells.consistency"}
-FIRST_GRAMMAR = {".cells.corpus_label", ".parsers.caveats"}
-CORRECTED_SINCE = {FIRST: CORRECTED, SECOND: {".cells.mirror_p"}, THIRD: STRUCTURE | FIRST_GRAMMAR}
+FIRST_GRAMMAR = {".cells.corpus_label"}
+REWORDED = {".parsers.caveats"}
+CORRECTED_SINCE = {
+    FIRST: CORRECTED,
+    SECOND: {".cells.mirror_p"} | REWORDED,
+    THIRD: STRUCTURE | FIRST_GRAMMAR | REWORDED,
+}
 #: `Results` was built from private types, which no page showed. The manual kept `watcher` for bbench itself.
 NEVER_FOR_USERS = {"bbench:Results", "bbench:Encoder.watcher"}
 
@@ -96,7 +102,10 @@ def test_its_results_open_with_the_same_numbers(bbench, release, folder):
     assert changes(rows, bbench.rows(f"results/{folder}")) == []
     (bbench.folder / "exported.jsonl").write_text(pinned(release, f"printed/{folder}.jsonl"))
     for source in [f"results/{folder}", *["exported.jsonl"] * (folder == "local")]:
-        assert set(changes(summary, bbench.json("summary", source))) <= CORRECTED_SINCE[release]
+        now = bbench.json("summary", source)
+        assert set(changes(summary, now)) <= CORRECTED_SINCE[release]
+        for old, new in zip(summary.get("parsers", []), now.get("parsers", []), strict=True):
+            assert len(new["caveats"]) >= len(old.get("caveats", [])), "a caveat may be reworded, not lost"
 
 
 @pytest.mark.slow
@@ -111,7 +120,7 @@ def test_its_runs_and_trials_are_not_trained_again(bbench, release):
 
 @pytest.mark.slow
 def test_runs_with_one_naming_open_and_say_why_they_are_not_used(bbench):
-    assert bbench("summary", "results/local").stdout.count("not used for a verdict") == 1
+    assert " ".join(bbench("summary", "results/local").stdout.split()).count("not used for a verdict") == 1
     said = bbench(*OUTDATED).stderr
     assert "2 runs to do" in said and "Not used: 2 stored runs" in said
     cells = bbench.json("summary", "results/local")["cells"]
@@ -176,13 +185,19 @@ def test_a_plan_is_stored_byte_for_byte_as_it_was(bbench):
 
 
 @pytest.mark.parametrize("release", [THIRD])
-def test_its_ensembles_get_the_same_trees_again(bbench):
-    def trees(folder):
-        rows = (row for row in bbench.rows(folder) if row["options"].get("of") == "random-split")
-        return [row["trees"] for row in rows]
+def test_its_twin_ensembles_get_the_same_forward_trees_again_and_only_then_need_no_test(bbench):
+    def ensembles(folder):
+        return [row for row in bbench.rows(folder) if row["options"].get("of") == "random-split"]
 
-    bbench("ensemble", "results/local", "--parser", "random-split", "--twins", "--out", "again")
-    assert trees("again") == trees("results/local") != []
+    def forward_trees(folder):
+        return [row["trees"] for row in ensembles(folder) if not row["corpus"].endswith("reverse=true")]
+
+    again = bbench.json("ensemble", "results/local", "--parser", "random-split", "--twins", "--out", "again")
+    assert forward_trees("again") == forward_trees("results/local") != []
+    backward = [row["trees"] for row in ensembles("again") if row["corpus"].endswith("reverse=true")]
+    assert [Forest.of(trees).mirror().lists() for trees in backward] == forward_trees("again")
+    assert [parser["by_construction"] for parser in again["parsers"]] == [True]
+    assert not any(parser["by_construction"] for parser in bbench.json("summary", "results/local")["parsers"])
 
 
 @pytest.mark.parametrize("release", [THIRD])
@@ -196,4 +211,4 @@ def test_runs_on_the_first_grammar_pass_no_gate_until_new_ones_supersede_them(bb
         in bbench("summary", "results/local", "--expect", "undecided", status=3).stderr
     )
     assert "4 runs to do" in bbench(*commands(THIRD)[5], "--resume").stderr
-    assert "first edition" not in caveats() and "2 superseded left out" in caveats()
+    assert "first edition" not in caveats() and "are superseded, and left out" in caveats()

@@ -161,8 +161,8 @@ def test_the_overall_verdict_leaves_out_untestable_cells_and_says_when_it_is_out
         [row] = tables.overall(summary_of(runs + more)).rows
         return " ".join([row.values[1], *map(str, row.remarks)])
 
-    assert re.match("leans left.*1 with under 7 seeds left out", parser_with(1))
-    assert re.match("undecided.*Across 2 corpora a lean takes at least 8 seeds", parser_with(7))
+    assert re.match("leans left.*too few seeds for a verdict on ngram:L=5,M=2, which takes 7", parser_with(1))
+    assert re.match("undecided.*With 2 corpora, it takes at least 8 seeds", parser_with(7))
 
 
 def test_asymmetry_is_not_called_no_lean_while_the_lean_is_undecided(summary):
@@ -171,7 +171,7 @@ def test_asymmetry_is_not_called_no_lean_while_the_lean_is_undecided(summary):
     runs = [
         run.model_copy(update={"seed": seed, "trees": [list(shapes[seed % 2].spans)]}) for seed in range(10)
     ]
-    said = results_of(runs).table("html")
+    said = results_of(runs).table("html", full=True)
     assert "<td>asymmetric" in said and "Whether it leans is undecided" in said
 
 
@@ -193,8 +193,8 @@ def test_the_heat_maps_mirror_is_that_of_the_mirrored_trees():
 
 def test_tables_for_papers_escape_users_text_and_keep_the_caveats(bbench, summary):
     markdown, latex = (
-        bbench("summary", "results/local", "--format", "markdown").stdout,
-        bbench("summary", "results/local", "--format", "latex").stdout,
+        bbench("summary", "results/local", "--full", "--format", "markdown").stdout,
+        bbench("summary", "results/local", "--full", "--format", "latex").stdout,
     )
     assert r"\<b\>\$x^2\$ \& a\|b\_c \\ 50%" in markdown
     assert "| 8 (1 failed) | undecided ‡ |  | 0.750 ± 0.164 | 0.500 ± 0.327 |" in markdown
@@ -208,6 +208,7 @@ def test_a_browser_draws_every_figure_on_a_narrow_screen(bbench, tmp_path):
     bbench("report", "results/local", "--out", tmp_path)
     seen = seen_on_a_phone(tmp_path / "report.html", tmp_path)
     assert seen["drawn"] == [True] * 6 and seen["overflow"] == 0 and seen["dead_links"] == 0
+    assert seen["folded_height"] < 2500 and seen["opening"].startswith("left-branching has a lean of -1.000")
     assert NOTE in seen["text"] and "<script>alert(1)</script>" in seen["text"]
 
 

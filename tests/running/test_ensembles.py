@@ -11,7 +11,7 @@ from bbench.running.ensembles import ensemble_runs
 from bbench.running.external import read_runs
 from bbench.util.seeding import stream
 from simulation import directed_text
-from support import summary_of, tree
+from support import baseline_trees, planted_runs, results_of, summary_of, tree
 
 WORDS, GOLDS = directed_text(stream(0, "text"), 40)
 TEXT = api.Corpus.from_words("toy", WORDS, WORDS).with_gold(Gold(tuple(GOLDS), "keep"))
@@ -56,10 +56,9 @@ def test_twins_remove_a_lean_and_compare_shows_it(store):
     assert (cell["label"], cell["seeds"], cell["twin"]["verdict"]) == (
         "ensemble (of=biased, twins=true)",
         14,
-        "undecided",
+        "balanced",
     )
-    low, high = cell["twin"]["parser"]["interval"]
-    assert -0.06 < low < 0 < high < 0.06 and low != -high  # each direction drew its own ties
+    assert cell["twin"]["parser"] == {"mean": 0, "se": 0, "interval": (0, 0)}
     forward, backward = both.as_json("compare")["comparisons"]
     assert forward["second"]["plugin"] == "ensemble" and backward["parser_part"] is None
     assert forward["parser_part"]["mean"] < -0.2 and "parser_part" in forward["in_most_seeds"]
@@ -69,6 +68,85 @@ def test_twins_remove_a_lean_and_compare_shows_it(store):
     assert "shayegh-etal-2024" in both.table("bibtex")
     # Repeating the command changes nothing, and does not average the ensemble.
     assert api.ensemble("runs", twins=True, out="runs").as_json() == both.as_json()
+
+
+def verdict_of(results):
+    [parser] = results.as_json()["parsers"]
+    return parser["verdict"], parser["by_construction"]
+
+
+@pytest.mark.filterwarnings("ignore:The text of toy")
+@pytest.mark.parametrize("size", [1, 2])
+def test_one_group_of_twins_is_its_own_mirror_image_and_says_what_it_cost(store, size):
+    source = store(biased, 2)
+    cured = api.ensemble("runs", twins=True, size=size, out="runs").made
+    forward, backward = ([it.tree for it in cured.trees(corpus=name)] for name in ("toy", "toy reversed"))
+    assert [tree.mirror() for tree in forward] == backward and cured.unmet("balanced") == []
+    assert verdict_of(cured) == ("balanced", True)
+    before, after = (results.cells()["f1.sentence.mean"][0] for results in (source, cured))
+    assert (
+        f"{abs(round(after, 3) - round(before, 3)):.3f} of F1, from {before:.3f} to {after:.3f}."
+        in cured.table()
+    )
+    assert "sign-flip" not in cured.table("methods") and "by construction" in cured.table("methods")
+
+
+@pytest.mark.filterwarnings("ignore:The text of toy")
+def test_twins_mirror_each_other_whatever_their_voters_lost(store):
+    store(biased, 3)
+    stored = api.load_results("runs")._folder
+    first, second, *others = stored.records
+    records = [
+        first.model_copy(update={"lost_sentences": [0, 5]}),
+        second.model_copy(update={"status": "failed", "trees": None}),
+        *others,
+    ]
+    cured = api.ensemble(results_of(records, stored.plans), twins=True)
+    forward, backward = ([it.tree for it in cured.trees(corpus=name)] for name in ("toy", "toy reversed"))
+    assert [tree.mirror() for tree in forward] == backward and len(forward) == 2 * len(WORDS)
+    assert verdict_of(cured) == ("balanced", True) and "2 failed of 6 runs" in cured.table()
+
+
+def test_no_other_ensemble_is_balanced_by_construction(store):
+    def flat(corpus, rng):
+        return [api.Tree(len(sentence), [(0, len(sentence))]) for sentence in corpus.test]
+
+    source = store(biased, 3)
+    assert verdict_of(api.ensemble(source, size=3)) == ("undecided", False)
+    assert verdict_of(api.ensemble(store(flat, 2), twins=True)) == ("undecided", False)
+    cured = api.ensemble(source, twins=True)._folder
+    first, second, *others = cured.records
+    swapped = [first.model_copy(update={"trees": second.trees}), second, *others]
+    assert verdict_of(results_of(swapped, cured.plans)) == ("undecided", False)
+
+
+def test_on_palindromes_twins_are_balanced_over_the_draws_and_say_so():
+    runs = planted_runs("right-branching", "palindrome", baseline_trees("right-branching", 10, 1))
+    own_reverse = runs[0].corpus_facts.model_copy(update={"reverse_of": runs[0].provenance.corpus_hash})
+    cured = api.ensemble(results_of([runs[0].model_copy(update={"corpus_facts": own_reverse})]), twins=True)
+    drawn = cured.cells()["signed_colless.mean"][0]
+    assert verdict_of(cured) == ("balanced", True) and drawn != 0
+    assert f"over all draws of tied votes. In these, signed Colless is {drawn:+.3f}." in cured.table()
+    assert "| 0 (expected) |" in cured.table()
+
+
+def test_on_a_symmetric_corpus_twins_say_how_far_one_direction_leans():
+    cured = api.ensemble(api.run(plugins=["random-split"], corpora=["ngram"], twin=True, seeds=1), twins=True)
+    leans = list(cured.cells()["signed_colless.mean"])
+    assert leans[0] == -leans[1] != 0
+    for lean in leans:
+        assert f"the mean over both directions. In this one, signed Colless is {lean:+.3f}." in cured.table()
+
+
+def test_an_ensemble_that_left_out_a_corpus_is_told_to_run_what_is_missing():
+    runs = api.run(plugins=["random-split"], corpora=["ngram", "grammar:N=100,T=40"], seeds=1)
+    with pytest.warns(UserWarning, match="no run on its reverse"):
+        printed = " ".join(api.ensemble(runs, twins=True).table("terminal").split())
+    assert "Next: Run what is missing or out of date, and average again." in printed
+
+
+def test_averaging_that_changes_nothing_is_no_gain(store):
+    assert "Averaging left F1 at 1.000." in api.ensemble(store(right, 2), twins=True).table()
 
 
 def test_twins_keep_what_a_parser_finds(store):
@@ -258,7 +336,9 @@ def test_the_command(bbench, write):
     bbench("run", "--plugin", "noise", "--set", "decoder=coo", "--corpus", "ngram", "--twin", "--seeds", 40)
     printed = bbench.json("ensemble", "results/local", "--twins", "--out", "fair")
     assert printed == bbench.json("summary", "fair") and [it["seeds"] for it in printed["cells"]] == [40, 40]
-    assert all(abs(cell["llp"]["mean"] - 0.5) < 0.05 for cell in printed["cells"])
+    assert sum(cell["llp"]["mean"] for cell in printed["cells"]) == pytest.approx(1)
+    beside = bbench("ensemble", "results/local", "--twins", "--out", "results/local").stdout
+    assert beside.count("has a lean of") == 1 and "balanced by construction" in " ".join(beside.split())
     bbench("report", "fair"), bbench("pack", "fair")
     assert "bbench ensemble DIR" in (bbench.folder / "fair/report.html").read_text()
     write(bbench("export", "fair").stdout, "fair.jsonl")

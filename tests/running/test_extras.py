@@ -150,7 +150,7 @@ def test_verdict_refuses_other_seeds_words_and_writes_the_report(bbench, elsewhe
         "verdict", *files, "--corpus", f"{CORPUS},name=toy", "--name", "theirs", "--out", "kept"
     ).stdout
     assert (
-        shown.startswith("Overall verdict")
+        shown.startswith("theirs has a lean of")
         and " on toy" in shown
         and bbench("summary", "kept").stdout == shown
     )

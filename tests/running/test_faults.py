@@ -92,7 +92,7 @@ def test_a_failure_costs_its_own_run_and_is_tried_again(bbench, hooks):
     assert errors[0] is errors[5] is None
     for error, words in zip(errors[1:5], ("loss was nan", "[red]oops", "cross", "status 3"), strict=True):
         assert words in error
-    assert "4 runs failed" in bbench("summary", "results/local").stdout
+    assert "4 runs failed" in bbench("summary", "results/local", "--full").stdout
 
     set_moods(bbench, dict.fromkeys(range(6), ""))
     assert "4 runs to do" in bbench(*RUN, "--resume").stderr

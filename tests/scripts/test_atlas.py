@@ -81,5 +81,5 @@ def test_a_mixed_parser_has_a_point_on_each_side_and_no_label_hides_another():
 
 @pytest.mark.slow
 def test_the_page_shows_the_committed_records(root):
-    tables, page = atlas.tables(), (root / "docs/atlas.md").read_text("utf-8")
+    tables, page = atlas.tables(), (root / "docs/studies/atlas.md").read_text("utf-8")
     assert filled(page, tables) == page and tables["atlas"] in page

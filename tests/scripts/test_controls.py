@@ -6,10 +6,10 @@ import controls
 from committed import filled
 
 
-def test_the_pages_show_the_committed_trials(root):
+def test_the_page_shows_the_committed_trials(root):
     tables = controls.tables()
-    pages = "".join((root / f"docs/{own}.md").read_text("utf-8") for own in ("probing", "bottleneck"))
-    assert filled(pages, tables) == pages and all(table in pages for table in tables.values())
+    page = (root / "docs/studies/controls.md").read_text("utf-8")
+    assert filled(page, tables) == page and all(table in page for table in tables.values())
 
 
 def test_a_difference_is_paired_by_seed():

@@ -90,11 +90,11 @@ def test_failed_seeds_are_beside_the_verdict_everywhere(bbench):
     assert [(own["verdict"], own["failed"]) for own in found["cells"] + found["parsers"]] == [
         ("undecided", 8)
     ] * 2
-    shown = flat(bbench("summary", "results/local", "--expect", "left", status=3).stdout)
+    shown = flat(bbench("summary", "results/local", "--full", "--expect", "left", status=3).stdout)
     assert "mine 8 (8 failed)" in shown and "8 failed of 16 runs" in shown.partition("On each")[0]
-    assert "| 8 (8 failed) |" in bbench("summary", "results/local", "--format", "markdown").stdout
+    assert "| 8 (8 failed) |" in bbench("summary", "results/local", "--full", "--format", "markdown").stdout
     page = (bbench.folder / bbench("report", "results/local").stdout.strip()).read_text()
-    assert "8 failed of 16 runs" in page.partition("</table>")[0]
+    assert "8 failed of 16 runs" in page.partition("<details")[0]
     assert bbench.json(*RUN, "--seeds", "auto", "--out", "auto", status=1)["cells"][0]["planned"] == 8
 
 
@@ -132,7 +132,7 @@ def test_a_shard_that_never_arrived(bbench):
 def test_a_loss_that_rises_is_noted_beside_the_verdict_and_by_the_check(bbench):
     bbench.install("mine", HEAD + TWO_MODES.replace('if run.seed % 2 else ""', ""))
     (bbench.folder / "odd").write_text("rise")
-    assert "above where it began in 3 of 3 seeds" in flat(bbench(*RUN, "--seeds", 3).stdout)
+    assert "above where it began in 3 of 3 seeds" in flat(bbench(*RUN, "--seeds", 3, "--full").stdout)
     checks = {own["check"]: own["status"] for own in bbench.json("plugin", "check", "mine")["checks"]}
     assert checks["the loss does not rise"] == "warning"
 

@@ -53,7 +53,7 @@ def results(parse, seeds=10, corpus=GRAMMAR, lost=(), **fields):
 
 
 def words(found):
-    return " ".join(found.table("terminal").split())
+    return " ".join(found.table("terminal", full=True).split())
 
 
 @pytest.mark.parametrize(
@@ -251,7 +251,7 @@ def test_the_audits_grammar_through_corpus_write_and_verdict(bbench, write):
             )
             files.append(write("\n".join(trees), f"{side}-{seed}.txt"))
         found = bbench.json("verdict", *files, "--corpus", spec, "--out", "judged")
-        assert ("without those on the reverse" in str(found["parsers"][0]["caveats"])) == (side == 0)
+        assert ("without those on its twin" in str(found["parsers"][0]["caveats"])) == (side == 0)
     assert [(it["verdict"], it["finds_structure"]) for it in found["parsers"]] == [("right", False)]
     assert found["cells"][0]["twin"]["shows_in"]["kind"] == "long sentences (over 20 words)"
 
@@ -262,7 +262,7 @@ def test_the_report_draws_the_heads(bbench):
     bbench("run", "--plugin", "right-branching", "--seeds", 2, *corpora)
     page = (bbench.folder / bbench("report", "results/local").stdout.strip()).read_text()
     assert (bbench.folder / "results/local/figures/heads.png").exists()
-    assert "Finds structure: " in page.partition("</ul>")[0]
+    assert "structure" in page.partition("<table>")[0].partition('class="lead"')[2]
 
 
 def test_several_corpora_share_one_risk_of_showing_structure():

@@ -63,7 +63,7 @@ def test_lost_sentences_leave_the_means_and_score_nothing(answers, write):
         1,
         1,
     ]
-    assert "Lost: 20 of 200 sentences" in results.table()
+    assert "Lost: 20 of 200 sentences" in results.table(full=True)
     trees = "".join(f"{it}\n" if it.tree else "(())\n" for it in results.trees(corpus=cell["corpus_label"]))
     measured = api.measure(write(trees), gold="gold.txt", format="bare", gold_format="bare")
     assert measured.f1.sentence == pytest.approx(cell["f1"]["sentence"]["mean"]) and measured.left_out == 20

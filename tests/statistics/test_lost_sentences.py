@@ -28,7 +28,7 @@ def test_one_bad_tree_loses_its_sentence_and_not_its_seed(failure, source, write
     assert list(rows["untrained_lost_sentences"]) == list(rows["lost_sentences"])
     assert rows["llp"].notna().all() and rows["untrained_llp"].notna().all()
     assert results.as_json()["cells"][0]["twin"]["lost_sentences"] == 1
-    printed = " ".join(results.table("terminal").split())
+    printed = " ".join(results.table("terminal", full=True).split())
     assert "Lost: 1 of 20 sentences" in printed
     assert ("Invalid tree for test sentence 4" in printed) == (failure != "None")
 

@@ -60,7 +60,7 @@ def test_copies_move_the_means_and_add_no_evidence():
 
 def test_runs_that_do_not_say_which_sentences_repeat_are_told_by_their_trees():
     cell = experiment(CAPTION)
-    records = map(as_released, [*cell.records, *cell.partner.records])
+    records = map(as_released, [*cell.records, *cell.twin_cell.records])
     old = summary_of(records).cells[0]
     assert set(cell.repeats) <= set(old.repeats) and len(old.repeats) < COPIES + 3
     assert old.twin.evidence.verdict == "undecided"

@@ -14,7 +14,7 @@ RIGHT = "(S a (X b (X c d)))\n(S (X a b) (X c (X d e)))\n(S b a)\n"
 
 def test_the_reversal_gap_of_a_parser_that_always_branches_right(bbench, write):
     shown = bbench(
-        "run", "--corpus", f"treebank:{write(RIGHT)}", "--plugin", "right-branching", "--seeds", 3
+        "run", "--corpus", f"treebank:{write(RIGHT)}", "--plugin", "right-branching", "--seeds", 3, "--full"
     ).stdout
     assert re.search(r"Reversal gap\n.*\nright-branching .* \+0\.667 \[-1\.000, \+1\.000\]\n", shown)
     assert "Punctuation is kept" in " ".join(shown.split())
@@ -53,7 +53,7 @@ def test_an_edited_file_is_another_corpus_and_no_twin(bbench, write):
     bbench("run", "--corpus", "treebank:" + write("(a (b c))") + ",reverse=true", *flags)
     write("((a b) c)")
     bbench("run", "--corpus", "treebank:in.txt,reverse=false", *flags)
-    assert "No reversal gap" in bbench("summary", "results/local").stdout
+    assert "No reversal gap" in bbench("summary", "results/local", "--full").stdout
     bbench("run", "--corpus", "treebank:in.txt", *flags)
     cells = bbench.json("summary", "results/local")["cells"]
     assert sorted((own["superseded"], own["corpus_label"][:33]) for own in cells) == [

@@ -78,7 +78,7 @@ def test_a_later_twin_reuses_the_forward_runs_and_auto_decides_it(bbench, write)
     found = bbench.json("summary", "results/local")
     assert [cell["seeds"] for cell in found["cells"]] == [12, 12]
     assert (found["cells"][0]["twin"]["verdict"], found["parsers"][0]["verdict"]) == ("right", "right")
-    assert "Parser's part" in bbench("summary", "results/local", "--format", "markdown").stdout
+    assert "Own part" in bbench("summary", "results/local", "--full", "--format", "markdown").stdout
 
 
 def test_a_palindrome_is_its_own_twin(write):

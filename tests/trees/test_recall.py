@@ -39,7 +39,7 @@ def test_cells_in_both_directions_and_written_gold_trees(write):
     mirrored = "".join(f"{it.tree.mirror().brackets(it.words[::-1])}\n" for it in api.read_trees(write(OURS)))
     results = api.verdict("in.txt", corpus, twin=write(mirrored, "back"))
     assert [cell["label_recall"] for cell in results.as_json()["cells"]] == [RECALL, RECALL]
-    assert "| 0.67 | 0.50 | 1.00 |" in results.table()
+    assert "| 0.67 | 0.50 | 1.00 |" in results.table(full=True)
     assert "Published F1" in results.table("methods") and "under three words" not in results.table("methods")
     again = write("\n".join(corpus.gold.written([it.words for it in corpus.test])), "again")
     assert api.measure("in.txt", gold=again, published=True).label_recall == RECALL

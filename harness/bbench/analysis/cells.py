@@ -10,14 +10,15 @@ from bbench.analysis.scores import CellScores, scores_of
 from bbench.analysis.structure import Structure
 from bbench.statistics.samples import Sample
 from bbench.statistics.scores import Gap
-from bbench.statistics.twins import Twin
+from bbench.statistics.sizes import Provisional, Sizes
+from bbench.statistics.twins import Twin, joined
 from bbench.statistics.verdicts import Evidence
 
 
 @dataclass(eq=False)
 class CellSummary(CellRuns):
     labels: CellLabels
-    partner: "CellSummary | None" = field(default=None, repr=False)  # the summary of `reverse`
+    twin_cell: "CellSummary | None" = field(default=None, repr=False)  # the summary of `reverse`
 
     @property
     def label(self) -> str:
@@ -36,12 +37,12 @@ class CellSummary(CellRuns):
         return Structure(self, self.scores)
 
     def twinned(self, untrained: bool = False) -> dict[int, tuple[Sample, Sample] | None]:
-        return twinned(self.lean, (self.partner or self).lean, untrained)
+        return twinned(self.lean, (self.twin_cell or self).lean, untrained)
 
     @cached_property
     def twin(self) -> Twin | None:
         """Only the forward cell has it, or both where neither corpus was made as the other's reverse."""
-        other = self.partner
+        other = self.twin_cell
         if other is None or (not self.standing.leads and other.about.corpus_hash in self.about.reverses):
             return None
         return twin_test(self.lean, other.lean)
@@ -49,21 +50,40 @@ class CellSummary(CellRuns):
     @cached_property
     def gap(self) -> Gap | None:
         """On a treebank in its own direction, once the twin has runs."""
-        if self.standing.leads and self.scores and self.partner and self.partner.scores:
-            return self.scores.gap(self.partner.scores, self.paired_seeds(self.partner))
+        if self.standing.leads and self.scores and self.twin_cell and self.twin_cell.scores:
+            return self.scores.gap(self.twin_cell.scores, self.paired_seeds(self.twin_cell))
         return None
 
     @property
     def decisive(self) -> Evidence:
         """What it counts by."""
-        return self.twin.evidence if self.twin and not self.about.fair else self.lean.evidence
+        return self.twin.evidence if self.twin and self.judged_with_twin else self.lean.evidence
+
+    @property
+    def judged_with_twin(self) -> bool:
+        """Whether it counts by its own part, and not by its lean on this corpus alone."""
+        return not self.about.fair and self.twin is not None
+
+    @cached_property
+    def sizes(self) -> Sizes:
+        """Of the lean that it counts by."""
+        if self.judged_with_twin:
+            return Sizes(list(joined(self.twinned()).values()), self.decisive, over_sentences=True)
+        samples = [self.lean.samples.get(seed) for seed in self.planned]
+        return Sizes(samples, self.decisive, self.design.sampled)
+
+    @property
+    def provisional(self) -> Provisional | None:
+        return (
+            self.sizes.provisional if self.standing.counts and self.decisive.verdict == "undecided" else None
+        )
 
     @property
     def settled(self) -> bool:
         """Whether `--seeds auto` needs no more seeds for it. A reversed cell leaves that to its twin."""
         if self.standing.flaw:
             return True
-        judged_alone = self.about.fair or not self.partner
+        judged_alone = self.about.fair or not self.twin_cell
         if judged_alone and not self.lean.evidence.settled:
             return False
         return self.twin is None or self.twin.evidence.settled

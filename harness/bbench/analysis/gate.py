@@ -16,7 +16,7 @@ def _doubts(parser: ParserSummary) -> Iterator[str]:
         corpora = ", ".join(parser.lapsed_corpora)
         yield f"only its earlier version ran on {corpora}, or its runs there are not used"
     for label in parser.lapsed_options:
-        yield f"{label} is superseded, and has not run again with those options"
+        yield f"its version {label} is superseded, and has not run again with those options"
     # A built-in plugin's copies differ only by rounding. A user's may be of other code.
     if parser.disputed and not parser.about.built_in:
         yield f"the copies of some runs of {parser.about.plugin} differ, so keep only one of them"
@@ -24,7 +24,7 @@ def _doubts(parser: ParserSummary) -> Iterator[str]:
         if cell.standing.superseded:
             continue
         if cell.standing.kind == "data" and cell.about.corpus.startswith("grammar:"):
-            yield "its trees on grammar do not count without those on the reverse"
+            yield "its trees on grammar do not count without those on its twin"
         if is_first_edition(cell.about.corpus):
             yield "it ran on the first edition of grammar, which misses common faults, so run the audit again"
         if cell.standing.reason == UNCONFIRMED:

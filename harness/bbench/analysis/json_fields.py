@@ -5,6 +5,7 @@ from typing import Any
 
 from bbench.analysis.caveats import caveats
 from bbench.analysis.cells import CellSummary
+from bbench.analysis.headline import headline_figures, seeds_needed
 from bbench.analysis.standing import Standing
 from bbench.analysis.summary import ParserSummary, Summary
 from bbench.results.records import FORMAT
@@ -91,8 +92,17 @@ def cell_json(cell: CellSummary) -> dict[str, Any]:
         **_scores(cell),
         "dropped": about.facts.dropped,
         "notes": about.corpus_notes + about.notes,
+        "provisional": cell.provisional,
+        "voters_f1": about.averaged and about.averaged.voters_f1,
         "read_by_some": cell.read_by_some,
     }
+
+
+def _headline(parser: ParserSummary) -> dict[str, Any] | None:
+    if not (figures := headline_figures(parser)):
+        return None
+    cell, metric, size = figures[0]
+    return {"mean": size.mean, "interval": size.interval, "index": metric, "corpus": cell.labels.corpus}
 
 
 def parser_json(parser: ParserSummary) -> dict[str, Any]:
@@ -104,6 +114,10 @@ def parser_json(parser: ParserSummary) -> dict[str, Any]:
         **parser.counts,
         "verdict": parser.verdict,
         "slight": parser.slight,
+        "lean": _headline(parser),
+        "provisional": parser.provisional,
+        "seeds_needed": seeds_needed(parser),
+        "by_construction": parser.by_construction,
         "caveats": caveats(parser),
         "finds_structure": parser.finds_structure,
     }

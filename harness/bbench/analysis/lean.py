@@ -4,18 +4,19 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from statistics import stdev
 
 from bbench.analysis.looks import judged
 from bbench.analysis.runs import CellRuns
 from bbench.results.records import Record
 from bbench.statistics.origins import Origins, trace
-from bbench.statistics.samples import Sample, estimates, sample
+from bbench.statistics.samples import LEAN_METRICS, Sample, estimates, sample
 from bbench.statistics.twins import Twin, joined, split
 from bbench.statistics.verdicts import Evidence
-from bbench.trees.forest import Forest
+from bbench.trees.forest import Forest, leans
 from bbench.trees.metrics import Shape
 from bbench.trees.tree import Tree
-from bbench.util.estimates import Estimate
+from bbench.util.estimates import EXACT_ZERO, Estimate
 
 
 def _as_untrained(run: Record) -> bool:
@@ -51,7 +52,9 @@ class Lean:
         if cell.runs and not samples:  # no test sentence has a shape
             return Evidence(cell.design, 0, 0, {})
         found = judged({seed: samples.get(seed) for seed in cell.planned}, cell.design, cell.plans)
-        return Evidence(found.design, found.seeds, found.lost, found.leans) if cell.standing.flaw else found
+        if cell.standing.flaw:
+            return Evidence(found.design, found.seeds, found.lost, found.leans)
+        return found.constructed() if cell.mirrored and cell.about.fair else found
 
     @cached_property
     def evidence(self) -> Evidence:
@@ -76,6 +79,11 @@ class Lean:
     @cached_property
     def metrics(self) -> dict[str, Estimate]:
         return estimates(self.shapes)
+
+    def spread(self, metric: str) -> float | None:
+        """The standard deviation of the runs' leans, which run from −1 to 1."""
+        column = LEAN_METRICS.index(metric)
+        return stdev(leans(shape)[column] for shape in self.shapes) if len(self.shapes) > 1 else None
 
     @property
     def shown(self) -> str:
@@ -121,4 +129,9 @@ def twin_test(forward: Lean, backward: Lean) -> Twin:
         deterministic=ours.deterministic and theirs.deterministic,
     )
     pairs = twinned(forward, backward)
-    return split(judged(joined(pairs), design, forward.cell.plans), list(filter(None, pairs.values())))
+    evidence = judged(joined(pairs), design, forward.cell.plans)
+    twin = split(evidence, list(filter(None, pairs.values())))
+    if not forward.cell.mirrored:
+        return twin
+    own_part = twin.parser if forward.cell.own_reverse else EXACT_ZERO
+    return Twin(evidence.constructed(), own_part, twin.corpus)

@@ -98,6 +98,23 @@ class CellRuns(StoredCell):
         """Whether it is one system from elsewhere, which has no seeds."""
         return self.about.external and self.design.deterministic
 
+    @cached_property
+    def mirrored(self) -> bool:
+        """Whether it is a twin ensemble whose trees are the mirror images of those for the reversed corpus.
+
+        Palindromes are their own reverse. There the votes are symmetric, and so is the draw of each tie.
+        """
+        if not (self.about.averaged and self.about.averaged.mirrored and self.reverse):
+            return False
+        if self.own_reverse:
+            return True
+        theirs = {run.seed: Forest.of(run.trees) for run in self.reverse.runs}
+        return {run.seed: Forest.of(run.trees).mirror() for run in self.runs} == theirs
+
+    @property
+    def own_reverse(self) -> bool:
+        return self.standing.twin_id == self.about.id
+
     @property
     def one_outcome(self) -> bool:
         return self.seeds > 1 and all(run.trees == self.runs[0].trees for run in self.runs)

@@ -10,7 +10,7 @@ import numpy as np
 from bbench.analysis.cells import CellSummary
 from bbench.analysis.summary import ParserSummary, Summary
 from bbench.statistics import betting, significance
-from bbench.statistics.samples import INDICES, Floats, Sample
+from bbench.statistics.samples import LEAN_METRICS, Floats, Sample
 from bbench.statistics.significance import ALPHA, Direction, draws_for, holm
 from bbench.statistics.twins import joined
 from bbench.statistics.verdicts import over_sentences
@@ -25,7 +25,7 @@ SOURCES = ("decoder", "training", "pretraining", "initialisation")
 class Share:
     source: str  # one of SOURCES; or several joined by "or", where the runs cannot tell them apart
     cell: CellSummary
-    added: Floats  # [seed, index]: the lean with the source, minus the lean without
+    added: Floats  # [seed, metric]: the lean with the source, minus the lean without
     test: Direction
 
     @property
@@ -35,9 +35,9 @@ class Share:
 
     @property
     def pushes_the_same_way(self) -> bool:
-        """By its own test, and also on the index that decided the cell's verdict."""
+        """By its own test, and also on the metric that decided the cell's verdict."""
         evidence = self.cell.decisive
-        means = dict(zip(INDICES, self.added.mean(axis=0), strict=True))
+        means = dict(zip(LEAN_METRICS, self.added.mean(axis=0), strict=True))
         # A stage whose trees are not binary has no LLP.
         metric = "signed_colless" if np.isnan(means[evidence.metric]) else evidence.metric
         signs = self.test.sign, np.sign(means[metric])
@@ -46,7 +46,7 @@ class Share:
 
     @property
     def sizes(self) -> dict[str, Estimate]:
-        columns = zip(INDICES, (self.added / (2, 1)).T, strict=True)
+        columns = zip(LEAN_METRICS, (self.added / (2, 1)).T, strict=True)
         return {name: estimate([] if np.isnan(x).any() else x.tolist()) for name, x in columns}
 
 

@@ -31,7 +31,7 @@ class Standing:
     reason: str = ""  # why it does not count
     superseded: bool = False  # whether that reason is that later runs replace it
     flaw: str | None = None  # why it has no verdict even of its own
-    partner: str | None = None  # the same parser's cell on the reversed corpus
+    twin_id: str | None = None  # the same parser's cell on the reversed corpus
     leads: bool = False  # whether it is the one of those two that stands for both
 
     @property
@@ -102,16 +102,16 @@ def _standings_of(parser: Cells, folder: Cells, replaced: set[str]) -> dict[str,
     usable = [cell for cell in parser if cell.id not in flaws]
     pairs = _pairs([cell for cell in usable if cell.id not in lapsed])
     pairs |= _pairs([cell for cell in usable if cell.id in lapsed])
-    partners = pairs | {backward: forward for forward, backward in pairs.items()}
+    twin_ids = pairs | {backward: forward for forward, backward in pairs.items()}
 
     def standing(cell: Description) -> Standing:
-        partner = partners.get(cell.id)
+        twin_id = twin_ids.get(cell.id)
         leads = cell.id in pairs
         if reason := lapsed.get(cell.id):
-            return Standing("not current", reason, cell.id in replaced, flaws.get(cell.id), partner, leads)
+            return Standing("not current", reason, cell.id in replaced, flaws.get(cell.id), twin_id, leads)
         if cell.fair or leads:
-            return Standing("counts", partner=partner, leads=leads)
-        return Standing("reverse" if partner else "data", unfairness(cell), partner=partner)
+            return Standing("counts", twin_id=twin_id, leads=leads)
+        return Standing("reverse" if twin_id else "data", unfairness(cell), twin_id=twin_id)
 
     return {cell.id: standing(cell) for cell in parser}
 

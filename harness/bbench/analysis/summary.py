@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 from bbench.analysis.cells import CellSummary
@@ -12,8 +13,10 @@ from bbench.analysis.versions import by_parser
 from bbench.errors import unknown
 from bbench.results.description import Description
 from bbench.results.folder import Folder
+from bbench.statistics.significance import holm
+from bbench.statistics.sizes import Provisional, overall_provisional
 from bbench.statistics.structure import Excess, finds_structure
-from bbench.statistics.verdicts import overall, testable
+from bbench.statistics.verdicts import leaning, overall, testable
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +52,40 @@ class ParserSummary:
     def verdict(self) -> str:
         found = overall([cell.decisive for cell in self.counted])
         return "undecided" if found == "balanced" and self.lapsed_corpora else found
+
+    @cached_property
+    def provisional(self) -> Provisional | None:
+        """What Student's t supports beside an undecided verdict."""
+        if self.verdict != "undecided":
+            return None
+        readings: list[Provisional | None] = [
+            "small" if cell.decisive.verdict == "balanced" else cell.sizes.provisional
+            for cell in self.counted
+        ]
+        found = overall_provisional(readings)
+        if found == "small":
+            return None if self.lapsed_corpora else found
+        other_side = "left" if found == "right" else "right"
+        could_be_mixed = any(cell.sizes.may_lean(other_side) for cell in self.counted)
+        return None if could_be_mixed else found
+
+    @property
+    def by_construction(self) -> bool:
+        return self.verdict == "balanced" and all(cell.decisive.by_construction for cell in self.counted)
+
+    @property
+    def behind(self) -> list[CellSummary]:
+        """The cells that made its verdict what it is. All of them make it `balanced`."""
+        cells = [cell for cell in self.counted if cell.decisive.leans]
+        if not self.biased:
+            return [
+                cell for cell in cells if "balanced" not in (cell.decisive.verdict, self.verdict)
+            ] or cells
+        rejected = leaning([cell.decisive for cell in cells])
+        alike = [cell for cell in cells if any(cell.decisive is evidence for evidence in rejected)]
+        sided = [cell for cell in alike if cell.decisive.leaning]
+        mirrored = compress(self.tested, holm([cell.decisive.mirror_p for cell in self.tested]))
+        return sided or alike or list(mirrored)
 
     @property
     def read_forward(self) -> list[CellSummary]:
@@ -93,6 +130,10 @@ class Summary:
     def parsers(self) -> list[ParserSummary]:
         """Those that have an overall verdict."""
         return [parser for parser in self.versions if not parser.superseded]
+
+    @property
+    def in_display_order(self) -> list[ParserSummary]:
+        return sorted(self.parsers, key=lambda parser: display_order(parser.cells[-1]))
 
     def chosen(self, parser: str | None = None, corpus: str | None = None) -> list[CellSummary]:
         """The cells that a user names: by a label, or else by a plugin or a spec."""
@@ -141,13 +182,13 @@ def summarise(folder: Folder) -> Summary:
             plans=cell.plans,
             standing=standing[identity],
             family=max(families[cell.about.parser], 1),
-            reverse=stored.get(standing[identity].partner or ""),
+            reverse=stored.get(standing[identity].twin_id or ""),
             labels=names[identity],
         )
         for identity, cell in stored.items()
     }
     for cell in cells.values():
-        cell.partner = cells.get(cell.standing.partner or "")
+        cell.twin_cell = cells.get(cell.standing.twin_id or "")
 
     with_runs = [cell.about for cell in folder.cells if cell.runs or standing[cell.about.id].current]
     parsers = []

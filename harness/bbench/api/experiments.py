@@ -47,8 +47,10 @@ def _say_changes(before: Folder, after: Folder, printed: Summary, listener: List
         listener.say(change)
 
 
-def _store_trees(records: Sequence[Record], plans: Sequence[Plan], out: Path, listener: Listener) -> Folder:
-    """Store runs that took no training, and give the folder as it then is."""
+def _store_trees(
+    records: Sequence[Record], plans: Sequence[Plan], out: Path, listener: Listener
+) -> tuple[Folder, Folder]:
+    """Store runs that took no training. It gives the folder as it then is, and their part of it."""
     store = Store(out, listener)
     store.check_writable()
     before = read_folder(store)
@@ -63,7 +65,8 @@ def _store_trees(records: Sequence[Record], plans: Sequence[Plan], out: Path, li
     parsers = {cell.parser for cell in Folder(records, plans).descriptions}
     ours = after.of_cells(cell for cell in after.cells if cell.about.parser in parsers)
     _say_changes(before, after, summarise(ours), listener)
-    return after
+    stored_ids = {plan.cell for plan in plans}
+    return after, after.of_cells(cell for cell in after.cells if cell.about.id in stored_ids)
 
 
 def _under_its_name(parser: Description, folder: Folder) -> Folder:
@@ -133,7 +136,7 @@ def verdict(
     records, plans = [run for runs, _ in cells for run in runs], [planned for _, planned in cells]
     if out is None:
         return Results(Folder(records, plans))
-    folder = _store_trees(records, plans, Path(out), listener or Listener())
+    folder, _ = _store_trees(records, plans, Path(out), listener or Listener())
     return Results(_under_its_name(described(plans[0]), folder))
 
 
@@ -159,7 +162,8 @@ def ensemble(
     parsers : str or list of str
         The labels of parsers that vote together. By default each parser gets an ensemble of its own.
     out : path, optional
-        A folder to store the runs in, which may be `source`. The results are then those of the whole folder.
+        A folder to store the runs in, which may be `source`. The results are then those of the whole folder,
+        and their `made` has the new cells alone.
     listener : Listener, optional
         Hears what was left out.
 
@@ -171,7 +175,7 @@ def ensemble(
     --------
     >>> leaning = bbench.run("palindrome", plugins="right-branching", seeds=8, twin=True)
     >>> list(bbench.ensemble(leaning, twins=True).parsers()["verdict"])
-    ['undecided']
+    ['balanced']
     """
     listener = listener or Listener()
     results = source if isinstance(source, Results) else load_results(source, listener)
@@ -182,8 +186,10 @@ def ensemble(
     labels = [parsers] if isinstance(parsers, str) else list(parsers)
     records, plans = ensemble_runs(results._summary, labels, size, twins, listener)
     if out is None:
-        return Results(Folder(records, plans))
-    return Results(_store_trees(records, plans, Path(out), listener))
+        folder = made = Folder(records, plans)
+    else:
+        folder, made = _store_trees(records, plans, Path(out), listener)
+    return Results(folder, made=made)
 
 
 def run(

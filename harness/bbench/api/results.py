@@ -19,9 +19,9 @@ from bbench.results.store import Store
 from bbench.results.trials import Trial
 from bbench.running.forecast import Forecast
 from bbench.running.parsing import kept_run, parse_with, stored_trees
-from bbench.tables import causes, methods, runs
+from bbench.tables import answer, causes, methods, runs
 from bbench.tables.model import Table
-from bbench.tables.showing import Tabled
+from bbench.tables.showing import Tabled, render
 from bbench.trees.formats.invisible import split_words
 from bbench.trees.formats.parse import Parse
 from bbench.util.listener import Listener
@@ -43,7 +43,7 @@ def _frame(rows: list[dict[str, Any]]) -> "pd.DataFrame":
 class Results(Tabled):
     """Some runs, and what they show. `run`, `verdict` and `load_results` return one.
 
-    In a notebook it displays as its tables. `parsers`, `cells`, `runs`, `compare` and `explain` give
+    In a notebook it displays as its short answer. `parsers`, `cells`, `runs`, `compare` and `explain` give
     DataFrames; `table`, `as_json`, `export` and `report` give what the commands print or write.
 
     Attributes
@@ -54,6 +54,8 @@ class Results(Tabled):
         How many runs a cluster was given and did not store.
     forecast : Forecast or None
         Of a dry run: its `cells` and `seconds`.
+    made : Results or None
+        From `ensemble`: the new cells alone, without the others of their folder.
 
     Examples
     --------
@@ -64,12 +66,20 @@ class Results(Tabled):
     ['the overall verdict of right-branching is right']
     """
 
-    def __init__(self, folder: Folder, *, unfinished: int = 0, forecast: Forecast | None = None) -> None:
+    def __init__(
+        self,
+        folder: Folder,
+        *,
+        unfinished: int = 0,
+        forecast: Forecast | None = None,
+        made: Folder | None = None,
+    ) -> None:
         self._folder = folder
         self._store = Store(folder.root or Path(os.devnull))
         self.failed = sum(record.status == "failed" for record in folder.records)
         self.unfinished = unfinished
         self.forecast = forecast
+        self.made = Results(made) if made else None
 
     def __repr__(self) -> str:
         return f"<bbench.Results: {len(self._folder.records):,} runs, {self.failed:,} failed>"
@@ -86,7 +96,7 @@ class Results(Tabled):
         return compare(summary, against).as_json() if of == "compare" else summary_json(summary)
 
     def tables(self, of: Command = "summary", against: str | None = None) -> list[Table]:
-        """That command's tables as plain data, which `bbench.render` turns into text."""
+        """All that command's tables as plain data, which `bbench.render` turns into text."""
         summary = self._summary
         if of == "compare":
             return [causes.comparison_table(compare(summary, against))]
@@ -94,10 +104,18 @@ class Results(Tabled):
             return causes.explanation_tables([explain(parser, summary) for parser in summary.parsers])
         return [runs.overall(summary), *runs.cell_tables(summary.cells)] if summary.parsers else []
 
-    def table(self, format: str = "markdown") -> str:
-        """What `bbench summary --format` prints: also `latex`, `html`, `terminal`, `methods` or `bibtex`."""
+    def table(self, format: str = "markdown", full: bool = False) -> str:
+        """What `bbench summary --format` prints: also `latex`, `html`, `terminal`, `methods` or `bibtex`.
+
+        With `full`, all of `tables()` come before the short answer.
+        """
+        summary = self._summary
         texts = {"methods": methods.paragraph, "bibtex": methods.bibtex}
-        return texts[format](self._summary) if format in texts else super().table(format)
+        if format in texts:
+            return texts[format](summary, full)
+        short = {"terminal": answer.for_a_terminal, "html": answer.for_a_page}.get(format, answer.for_a_paper)
+        tables = self.tables() if full else []
+        return render([*tables, short(summary)] if summary.parsers else [], format)
 
     def runs(self) -> "pd.DataFrame":
         """One row for each run, as `bbench export` gives."""

@@ -21,13 +21,14 @@ from bbench.cli.commands import (
     report,
     results,
     run,
+    symmetry,
     trees,
 )
 from bbench.errors import BbenchError, UsageError
 
 #: The sections of `bbench --help`, with the main job first.
 SECTIONS = {
-    "Find a lean, trace it and remove it": ("run", "verdict", "explain", "ensemble"),
+    "Find a lean, trace it and remove it": ("symmetry", "run", "verdict", "explain", "ensemble"),
     "Read and share results": ("summary", "compare", "report", "export", "parse", "pack"),
     "Parsers, corpora and trees": ("plugin", "corpus", "measure", "fidelity", "benchmark"),
     "Controls for word vectors": ("probe", "bottleneck", "compress"),
@@ -52,6 +53,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(symmetry.symmetry)
 app.command()(run.run)
 app.command()(results.summary)
 app.command()(results.explain)

@@ -42,7 +42,7 @@ def against_the_language(sections: Sequence[Section], palette: Palette) -> Drawi
     figure.legend(loc="outside lower center", ncols=4)
     caption = (
         "Each point is one `grammar`, placed by the signed Colless of its gold trees. A parser that follows "
-        "the language has a corpus's part that rises with them. Its own habit is the parser's part. Bars are "
+        "the language has a corpus's part that rises with them. Its habit shows in its own part. Bars are "
         "95% intervals."
     )
     return Drawing("heads", caption, figure)

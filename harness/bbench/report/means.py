@@ -7,10 +7,11 @@ from textwrap import fill
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from bbench.report.outline import Point, Section
 from bbench.report.style import GREY, Drawing, Palette
-from bbench.tables.phrases import INDEX_NAMES, verdict_words
+from bbench.tables.phrases import INDEX_NAMES, provisional_words, verdict_words
 
 # Each metric's title, its range, and its value under no bias.
 AXES = {
@@ -41,6 +42,14 @@ def _seeds(points: Sequence[Point]) -> str:
     return f"{', '.join(counts) if len(set(counts)) > 1 else counts[0]} seed{'s' * (set(counts) != {'1'})}"
 
 
+def _overview_legend(figure: Figure, trained: bool) -> None:
+    mean = Line2D([], [], color="black", marker="o", markersize=5, label="mean ± one standard error")
+    before = Line2D([], [], color=GREY, marker="x", markersize=5, linestyle="none", label="before training")
+    no_bias = Line2D([], [], label="no bias", **NO_BIAS)  # type: ignore[arg-type]
+    handles = [mean, before, no_bias] if trained else [mean, no_bias]
+    figure.legend(handles=handles, loc="outside lower center", ncols=len(handles))
+
+
 def overview(sections: Sequence[Section], palette: Palette) -> Drawing | None:
     groups = [(own, [point for point in own.central if point.cell.about.fair]) for own in sections]
     groups = [(own, points) for own, points in groups if points]
@@ -49,7 +58,7 @@ def overview(sections: Sequence[Section], palette: Palette) -> Drawing | None:
     metric = direction_metric([point for _, points in groups for point in points])
     title, limits, neutral = AXES[metric]
     heights = [len(points) + 0.4 for _, points in groups]
-    figure = Figure(figsize=(7.5, 0.9 + 0.22 * sum(heights) + 0.3 * len(groups)))
+    figure = Figure(figsize=(7.5, 1.15 + 0.22 * sum(heights) + 0.3 * len(groups)))
     panels = figure.subplots(len(groups), squeeze=False, sharex=True, height_ratios=heights)[:, 0]
     for axes, (section, points) in zip(panels, groups, strict=True):
         for row, point in enumerate(points):
@@ -61,7 +70,8 @@ def overview(sections: Sequence[Section], palette: Palette) -> Drawing | None:
             axes.errorbar(trained.mean, row, xerr=trained.se, capsize=2, clip_on=False, **style)
             other = cell.lean.evidence.leaning and cell.lean.evidence.metric != metric
             by = f" by {INDEX_NAMES[cell.lean.evidence.metric]}" if other else ""
-            note = f"{verdict_words(cell.lean.evidence)}{by}, {_seeds([point])}" + ", untrained" * cell.idle
+            words = provisional_words(cell) or verdict_words(cell.lean.evidence)
+            note = f"{words}{by}, {_seeds([point])}" + ", untrained" * cell.idle
             axes.text(1.03, row, note, va="center", transform=axes.get_yaxis_transform())
         axes.axvline(neutral, **NO_BIAS)
         labels = [
@@ -76,9 +86,9 @@ def overview(sections: Sequence[Section], palette: Palette) -> Drawing | None:
         axes.set_title(section.wrapped(60), loc="left", fontweight="bold")
         axes.tick_params(axis="y", length=0, pad=6)
     panels[-1].set_xlabel(f"left  ←  {title}  →  right")
+    _overview_legend(figure, any(point.cell.learned for _, points in groups for point in points))
     caption = (
-        "Each parser on each symmetric corpus, nearest w = 1: the mean over seeds and one standard error. "
-        "The grey cross is the same seeds before training, and the dashed line is no bias."
+        "Each parser on each symmetric corpus, nearest w = 1: the mean over seeds and one standard error."
     )
     return Drawing("overview", caption, figure)
 

@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from bbench.analysis.sources import explain
-from bbench.analysis.summary import Summary, display_order
+from bbench.analysis.summary import Summary
 from bbench.errors import UsageError
 from bbench.report import curves, heads, means, structure, twins
 from bbench.report.outline import Section, all_series, sections
 from bbench.report.provenance import commands, provenance
 from bbench.report.publishing import drawing_style, saved, write_page
 from bbench.report.style import Drawing, Palette
-from bbench.tables import causes, methods, runs
+from bbench.tables import answer, causes, methods, runs
 from bbench.util.wording import counted
 
 
@@ -52,18 +52,22 @@ def write_report(summary: Summary, folder: Path, say: Callable[[str], None]) -> 
             tables = runs.cell_tables([it.cell for it in sorted(section.points, key=lambda it: it.w or 0)])
             shown.append({"slug": section.slug, "title": section.title, "tables": tables, "figures": figures})
     try:
-        paragraph, bibtex = methods.paragraph(summary), methods.bibtex(summary)
+        paragraph, bibtex = methods.paragraph(summary, full=True), methods.bibtex(summary, full=True)
     except UsageError as error:
         paragraph, bibtex = str(error), ""
-    biased = sorted((it for it in summary.parsers if it.biased), key=lambda it: display_order(it.cells[-1]))
+    biased = [parser for parser in summary.in_display_order if parser.biased]
+    if sources := causes.explanation_tables([explain(parser, summary) for parser in biased]):
+        shown.insert(
+            0, {"slug": "sources", "title": "The sources of each lean", "tables": sources, "figures": []}
+        )
     return write_page(
         folder / "report.html",
         "page.html",
         title="Branching bias report",
+        answer=answer.for_a_page(summary),
         overall=runs.overall(summary),
         colours={it.label: palette.colour(it) for it in series},
         headlines=headlines,
-        sources=causes.explanation_tables([explain(parser, summary) for parser in biased]),
         parts=shown,
         incomplete=list(_incomplete(summary)),
         parsers=[(it.label, commands(it.parser), provenance(it.parser)) for it in series],

@@ -37,8 +37,8 @@ def commands(parser: ParserSummary) -> list[str]:
         for seeds in auto or _seed_ranges(cell.planned):
             name = cell.about.corpus_name
             corpora[seeds].append(cell.about.corpus + (f",name={name}" if name else ""))
-    plugin = f"./{about.provider}" if about.provider.endswith((".py", ".toml")) else about.plugin
-    start = ["bbench", "run", "--plugin", plugin, "--engine", about.engine, "--epochs", str(about.epochs)]
+    start = ["bbench", "run", "--plugin", about.plugin_argument]
+    start += ["--engine", about.engine, "--epochs", str(about.epochs)]
     start += [word for key in about.changed_options for word in ("--set", setting(key, about.options[key]))]
     for run in parser.cells[0].runs[:1]:
         start += ["--track"] if run.llp_by_epoch else []

@@ -38,7 +38,7 @@ def _triangle(axes: Axes, values: NDArray[np.float64], colours: str, low: float,
     n = len(values)
     first, last = np.mgrid[: n + 1, : n + 1] - 0.5
     mesh = axes.pcolormesh(
-        (first + last) / 2 + 1, (last - first) / 2, values, cmap=colours, vmin=low, vmax=high
+        (first + last) / 2 + 1, (last - first) / 2, values, cmap=colours, vmin=low, vmax=high, rasterized=True
     )
     axes.axvline((n + 1) / 2, color="black", linewidth=0.5, linestyle=":")
     axes.set(yticks=[], xlim=(0.5, n + 0.5), ylim=(0, n / 2), xticks=[1, n])
@@ -46,17 +46,20 @@ def _triangle(axes: Axes, values: NDArray[np.float64], colours: str, low: float,
     return mesh
 
 
+def _trees_of_length(point: Point, length: int) -> list[Tree]:
+    forests = (run.answered for run in point.cell.runs)
+    return [forest.tree(int(at)) for forest in forests for at in np.flatnonzero(forest.lengths == length)]
+
+
 def heat_maps(section: Section) -> Drawing:
     points = section.central
     figure = Figure(figsize=(7.5, 1.0 + 1.55 * len(points)))
     grid = figure.subplots(len(points), 3, squeeze=False)
-    pooled = [
-        [tree for run in point.cell.runs for tree in run.answered.trees() if tree.length > 2]
-        for point in points
-    ]
-    lengths = Counter(tree.length for tree in pooled[0])
+    lengths = Counter(
+        length for run in points[0].cell.runs for length in run.answered.lengths.tolist() if length > 2
+    )
     n = max(lengths, key=lambda length: (lengths[length] * length, length))
-    maps = [span_shares([tree for tree in trees if tree.length == n]) for trees in pooled]
+    maps = [span_shares(_trees_of_length(point, n)) for point in points]
     top = max(float(np.nanmax(shares)) for shares in maps) or 1
     reach = max(float(np.nanmax(np.abs(shares - mirrored(shares)))) for shares in maps) or 1
     for panels, point, shares in zip(grid, points, maps, strict=True):

@@ -5,10 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+import matplotlib
 from matplotlib.figure import Figure
 from matplotlib.font_manager import get_font_names
 
 from bbench.plugin.registry import default_names
+from bbench.report.fonts import SMALL_FAMILY, register_small_fonts
 from bbench.report.outline import Series
 
 # Okabe and Ito's colours, which survive colour blindness. The first three differ in lightness too, and each
@@ -17,14 +19,17 @@ COLOURS = ("#E69F00", "#0072B2", "#000000", "#CC79A7", "#009E73", "#56B4E9", "#D
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "<", ">")
 DASHES = ("-", "--", ":", "-.")
 GREY = "#767676"
-_FONTS = ("DejaVu Sans", "Noto Sans CJK JP", "Hiragino Sans", "IPAexGothic", "IPAGothic")
+_DPI = 200
+_FONTS = (SMALL_FAMILY, "DejaVu Sans", "Noto Sans CJK JP", "Hiragino Sans", "IPAexGothic", "IPAGothic")
 
 
 def settings() -> dict[Any, Any]:
+    register_small_fonts()
     installed = set(get_font_names())
     return {
         "font.family": [name for name in _FONTS if name in installed] + ["sans-serif"],
         "font.size": 9,
+        "figure.dpi": _DPI,  # so that text is measured once, for the layout and the PNG
         "axes.titlesize": 9,
         "axes.spines.top": False,
         "axes.spines.right": False,
@@ -66,9 +71,13 @@ class Drawing:
 
     def rendered(self) -> dict[str, bytes]:
         """By file type. No date goes in, so the same records give the same bytes."""
+        if engine := self.figure.get_layout_engine():
+            engine.execute(self.figure)
         files = {}
-        for kind, metadata in (("png", None), ("pdf", {"CreationDate": None}), ("svg", {"Date": None})):
-            self.figure.savefig(buffer := io.BytesIO(), format=kind, dpi=200, metadata=metadata)
-            self.figure.set_layout_engine("none")  # laid out once, for all three
-            files[kind] = buffer.getvalue()
+        # With any layout engine, even "none", each file would be drawn twice.
+        with matplotlib.rc_context({"figure.constrained_layout.use": False}):
+            self.figure.set_layout_engine(None)
+            for kind, metadata in (("png", None), ("pdf", {"CreationDate": None}), ("svg", {"Date": None})):
+                self.figure.savefig(buffer := io.BytesIO(), format=kind, dpi=_DPI, metadata=metadata)
+                files[kind] = buffer.getvalue()
         return files

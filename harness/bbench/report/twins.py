@@ -12,7 +12,8 @@ from matplotlib.ticker import MaxNLocator
 from bbench.report.means import NO_BIAS
 from bbench.report.outline import Point, Section
 from bbench.report.style import GREY, Drawing, Palette
-from bbench.tables.phrases import verdict_words
+from bbench.statistics.betting import MARGIN
+from bbench.tables.phrases import provisional_words, verdict_words
 from bbench.tables.runs import TWIN
 from bbench.tables.scores import SAME_SHAPE, SEEDS_ONLY
 from bbench.util.estimates import Difference
@@ -44,7 +45,7 @@ def parts(sections: Sequence[Section], palette: Palette) -> Drawing | None:
     lines = max(1 + (len(point.cell.label) + 20) // 44 for _, points in groups for point in points)
     heights = [len(points) * (0.4 + 0.6 * lines) + 0.4 for _, points in groups]
     figure = Figure(figsize=(7.5, 0.7 + 0.24 * sum(heights) + 0.45 * len(groups)))
-    grid = figure.subplots(len(groups), 2, squeeze=False, sharex="col", sharey="row", height_ratios=heights)
+    grid = figure.subplots(len(groups), 2, squeeze=False, sharex=True, sharey="row", height_ratios=heights)
     for (own, theirs), (section, points) in zip(grid, groups, strict=True):
         verdicts = []
         for row, point in enumerate(points):
@@ -54,18 +55,17 @@ def parts(sections: Sequence[Section], palette: Palette) -> Drawing | None:
             _mark(theirs, row, twin.corpus, palette.line(point.series))
             by = " by LLP" if twin.evidence.leaning and twin.evidence.metric == "llp" else ""
             lost = f", {twin.evidence.lost} lost" if twin.evidence.lost else ""
-            verdicts.append(f": {verdict_words(twin.evidence)}{by}{lost}")
+            verdicts.append(f": {provisional_words(point.cell) or verdict_words(twin.evidence)}{by}{lost}")
         _rows(own, points, verdicts)
         own.set_title(section.wrapped(60), loc="left", fontweight="bold")
-        own.set(xlim=(-1, 1))
         for axes in (own, theirs):
             axes.axvline(0, **NO_BIAS)
             axes.tick_params(axis="y", length=0)
-    reach = 1.05 * max(map(abs, grid[0, 1].get_xlim()))
-    grid[0, 1].set(xlim=(-reach, reach))
-    grid[-1, 0].set_xlabel("left  ←  the parser's part  →  right")
+    reach = max(*map(abs, grid[0, 0].get_xlim()), 2 * MARGIN)
+    grid[0, 0].set(xlim=(-reach, reach))
+    grid[-1, 0].set_xlabel("left  ←  own part  →  right")
     grid[-1, 1].set_xlabel("left  ←  the corpus's part  →  right")
-    return Drawing("twins", f"{TWIN} Bars are 95% intervals. The two columns have their own scales.", figure)
+    return Drawing("twins", f"{TWIN} Bars are 95% intervals. Both parts are on one scale.", figure)
 
 
 def corpus_part_against_w(section: Section, palette: Palette) -> Drawing | None:

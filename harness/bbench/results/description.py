@@ -86,6 +86,11 @@ class Description:
         return self.fair or (is_renamed(self.corpus) and self.naming in ("own", "immaterial"))
 
     @property
+    def plugin_argument(self) -> str:
+        """What `--plugin` takes, in the folder of a plugin's file."""
+        return f"./{self.provider}" if self.provider.endswith((".py", ".toml")) else self.plugin
+
+    @property
     def parser_fields(self) -> dict[str, Any]:
         """What makes a parser the same parser from one corpus to the next."""
         fields = {
@@ -115,8 +120,12 @@ class Description:
         return self.stated
 
     @cached_property
+    def reading_doubts(self) -> list[str]:
+        return rereading_notes(self.corpus, self.corpus_hash, self.facts.reader_version)
+
+    @property
     def corpus_notes(self) -> list[str]:
-        return self.facts.notes + rereading_notes(self.corpus, self.corpus_hash, self.facts.reader_version)
+        return self.facts.notes + self.reading_doubts
 
     def same_plugin(self, other: "Description") -> bool:
         """Whether they are of one plugin. Two files that give themselves one name are not."""

@@ -36,6 +36,13 @@ class Averaged(Part):
     plugins: str  # a hash of which plugins vote
     asked: str  # and of their epochs and options, with the ensemble's own
     doubts: list[str]  # why the runs that it averages fail a gate, whatever their verdict
+    mirrored: bool = False  # twins vote, and the two directions share their draws of ties
+    voters_f1: float | None = None  # the mean F1 by sentence of the voters that read this direction
+
+    @model_serializer(mode="wrap")
+    def _as_stored(self, fields_of: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """A plan is named by its content, so an older one must not gain a field."""
+        return {name: value for name, value in fields_of(self).items() if name in self.model_fields_set}
 
 
 class Plan(Part):

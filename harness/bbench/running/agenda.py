@@ -204,7 +204,7 @@ class Agenda:
         while ready := {entry.cell.id: entry for entry in self._ready()}:
             pairs: list[set[CellSummary]] = []
             for cell in summarise(Folder(self.records, self.plans)).cells:
-                pair = {cell, cell.partner or cell}
+                pair = {cell, cell.twin_cell or cell}
                 if all(own.about.id in ready for own in pair) and pair not in pairs:
                     pairs.append(pair)
             if not pairs:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from itertools import groupby
+from statistics import fmean
 from typing import Any, NamedTuple
 
 from bbench.analysis.cells import CellSummary
@@ -80,7 +81,19 @@ class _Ensemble:
         """A hash of the very runs that it averages, so that no two sets of runs share a cell."""
         runs = [run for seed in self.seeds for _, run in self._members(seed) if run]
         outcomes = [(run.seed, Forest.of(run.trees).packed(), run.lost_sentences) for run in runs]
-        return digest([self._name, self.seeds, outcomes, self.doubts])
+        tie_rule = (
+            ["mirrored"] if self.options["twins"] else []
+        )  # earlier ones drew each direction's ties apart
+        return digest([self._name, self.seeds, outcomes, self.doubts, *tie_rule])
+
+    @property
+    def _voters_f1(self) -> float | None:
+        """Over the seeds that the ensemble did not lose."""
+        teams = (self._members(seed) for seed in self.seeds)
+        whole = (team for team in teams if all(run and run.status == "ok" for _, run in team))
+        runs = (run for team in whole for voter, run in team if not voter.mirrored)
+        scores = [run.f1.sentence for run in runs if run and run.f1]
+        return fmean(scores) if scores else None
 
     @property
     def _averaged_from(self) -> Averaged:
@@ -94,6 +107,8 @@ class _Ensemble:
             plugins=digest(plugins),
             asked=digest([plugins, asked, self.size, self.options["twins"]]),
             doubts=list(self.doubts),
+            mirrored=self.options["twins"],
+            voters_f1=self._voters_f1,
         )
 
     @property
@@ -164,8 +179,22 @@ class _Ensemble:
             tally.add_all(trees, about.gold, all_matches(trees, about.gold))
         return tally.f1()
 
-    def _averaged(self, runs: Sequence[tuple[_Voter, Record]], seed: int) -> dict[str, Any]:
+    @property
+    def _backward(self) -> bool:
+        """Whether it is the second of two twin ensembles, whose trees mirror the first's."""
+        return self.options["twins"] and not self.voters[0].cell.standing.leads
+
+    @cached_property
+    def _forward(self) -> "_Ensemble":
+        """The one of the two that draws the ties for both."""
+        if not self._backward:
+            return self
+        turned = [_Voter(voter.cell, not voter.mirrored) for voter in self.voters]
+        return replace(self, voters=sorted(turned, key=lambda voter: voter.mirrored))
+
+    def _elected(self, seed: int) -> tuple[list[Tree], list[int]]:
         """A sentence that a voter lost gets no vote from it, and is lost only if all lost it."""
+        runs = [(voter, run) for voter, run in self._members(seed) if run]
         forests = [Forest.of(run.trees).trees() for _, run in runs]
         gaps = [(voter.mirrored, set(run.lost_sentences)) for voter, run in runs]
         rng, trees, lost = stream(seed, f"ties of {self._name}"), list[Tree](), []
@@ -177,7 +206,12 @@ class _Ensemble:
             ]
             trees.append(elected(votes, rng) if votes else found[0])
             lost += [] if votes else [at]
-        forest, ties = Forest.of(trees), sum(tree.ties or 0 for tree in trees)
+        return trees, lost
+
+    def _averaged(self, seed: int) -> dict[str, Any]:
+        trees, lost = self._forward._elected(seed)
+        forest = Forest.of(trees).mirror() if self._backward else Forest.of(trees)
+        ties = sum(tree.ties or 0 for tree in trees)
         return {"status": "ok", "trees": forest, "f1": self._f1(forest), "ties": ties, "lost_sentences": lost}
 
     def records(self) -> Iterator[Record]:
@@ -190,7 +224,7 @@ class _Ensemble:
             ]:
                 outcome: dict[str, Any] = {"error": failed[0]}
             elif len(runs) == len(members):
-                outcome = self._averaged(runs, seed)
+                outcome = self._averaged(seed)
             else:
                 continue
             now = datetime.now(UTC).isoformat(timespec="microseconds")
@@ -230,13 +264,13 @@ def _ensembles(
     for content, first in {key: cell for cells in by_corpus for key, cell in cells.items()}.items():
         cells = [cells[content] for cells in by_corpus if content in cells]
         where = f"{names} on {first.labels.corpus}"
-        partners = [cell.partner for cell in cells if cell.partner and twins]
+        twin_cells = [cell.twin_cell for cell in cells if cell.twin_cell and twins]
         found = _Ensemble(
-            [*(_Voter(it, False) for it in cells), *(_Voter(it, True) for it in partners)], options, size
+            [*(_Voter(it, False) for it in cells), *(_Voter(it, True) for it in twin_cells)], options, size
         )
         if len(cells) < len(team):
             left_out.append(f"{where}: not all of them ran on it.")
-        elif twins and len(partners) < len(cells):
+        elif twins and len(twin_cells) < len(cells):
             left_out.append(
                 f"{where}: there is no run on its reverse. Repeat the command that made it, with --twin."
             )

@@ -14,7 +14,7 @@ from bbench.plugin.parser import Cost
 from bbench.running.cell import Cell
 from bbench.running.schedule import Backlog, Resources, guessed_seconds
 
-REFERENCE_SECONDS = 2.0e-5  # what `slowness` times, on the machine of docs/performance.md
+REFERENCE_SECONDS = 2.0e-5  # what `slowness` times, on the machine of docs/studies/performance.md
 
 
 @cache

@@ -80,7 +80,7 @@ def make_cell(
         source=plugin.source,
         package=plugin.package,
         results_version=parser.results_version,
-        changed_options=tuple(key for key, value in values.items() if value != defaults[key]),
+        changed_options=tuple(key for key, value in values.items() if (key, value) not in defaults.items()),
         counts_steps=engine != "native" or plugin.trains,
         naming=naming,
         warmup=warmup,

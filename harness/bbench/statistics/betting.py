@@ -33,15 +33,15 @@ def _p(wealth: float) -> float:
 
 
 def direction(leans: Floats) -> Direction:
-    """Test that leans [seed, index] centre on zero. Each side has half the wealth."""
-    wealth = _wealth(np.stack([-leans, leans], axis=1)) / 2  # [seed, side, index]
+    """Test that leans [seed, metric] centre on zero. Each side has half the wealth."""
+    wealth = _wealth(np.stack([-leans, leans], axis=1)) / 2  # [seed, side, metric]
     total = wealth.mean(axis=2)
     seed, side = np.unravel_index(total.argmax(), total.shape)
-    index = int(wealth[seed, side].argmax())
-    against = _p(wealth[-1, 1 - side, 1 - index]) if leans.shape[1] > 1 else 1.0
+    metric = int(wealth[seed, side].argmax())
+    against = _p(wealth[-1, 1 - side, 1 - metric]) if leans.shape[1] > 1 else 1.0
     sign = 2 * int(side) - 1
-    lasting = sign * leans[:, index].sum() > 0  # an early lead counts only while the mean is on its side
-    return Direction(_p(total.max()) if lasting else 1.0, index, sign, against)
+    lasting = sign * leans[:, metric].sum() > 0  # an early lead counts only while the mean is on its side
+    return Direction(_p(total.max()) if lasting else 1.0, metric, sign, against)
 
 
 def mirror_p(d: Floats, present: NDArray[np.bool_], unknown: Floats) -> float:
@@ -58,7 +58,7 @@ def mirror_p(d: Floats, present: NDArray[np.bool_], unknown: Floats) -> float:
 
 
 def inside_margin(leans: Floats) -> bool:
-    """Whether, for each index of leans [seed, index], a mean at or past either margin is rejected at 5%.
+    """Whether, for each metric of leans [seed, metric], a mean at or past either margin is rejected at 5%.
 
     It assumes only that they lie between −1 and 1, so it allows for a mode that no seed has met yet
     (Waudby-Smith and Ramdas).

@@ -21,8 +21,8 @@ class Locus:
     outside: float  # and on the others
 
 
-def locate(leans: Floats, indices: Sequence[str], kinds: Mapping[str, NDArray[np.bool_]]) -> Locus | None:
-    """Of the kinds outside which leans [sentence, index] nearly vanish, the one that explains them best."""
+def locate(leans: Floats, metrics: Sequence[str], kinds: Mapping[str, NDArray[np.bool_]]) -> Locus | None:
+    """Of the kinds outside which leans [sentence, metric] nearly vanish, the one that explains them best."""
     found = []
     for kind, members in kinds.items():
         if min(members.sum(), (~members).sum()) < 2:
@@ -34,6 +34,6 @@ def locate(leans: Floats, indices: Sequence[str], kinds: Mapping[str, NDArray[np
         at = int(clarity.argmax())
         vanishes = _TIMES * abs(outside[at]) < abs(inside[at]) > 2 * np.abs(outside).max()
         if vanishes and clarity[at] > _CLEAR:
-            means = ((it[at] + 1) / 2 if indices[at] == "llp" else it[at] for it in (inside, outside))
-            found.append((clarity[at], Locus(kind, int(members.sum()), indices[at], *map(float, means))))
+            means = ((it[at] + 1) / 2 if metrics[at] == "llp" else it[at] for it in (inside, outside))
+            found.append((clarity[at], Locus(kind, int(members.sum()), metrics[at], *map(float, means))))
     return max(found, key=lambda each: each[0])[1] if found else None

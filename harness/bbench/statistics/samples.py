@@ -16,8 +16,8 @@ from bbench.trees.metrics import Shape, mean_of
 from bbench.trees.tree import Tree
 from bbench.util.estimates import MOST_BLOCKS, Estimate, blocks, estimate
 
-#: The two indices of direction. A lean is one of them scaled to run from −1, fully left, to 1.
-INDICES = ("llp", "signed_colless")
+#: The two metrics of direction. A lean is one of them scaled to run from −1, fully left, to 1.
+LEAN_METRICS = ("llp", "signed_colless")
 _FEWEST_BLOCKS = 10  # for the mirror test over sentences, whose smallest p-value is then 0.004
 _SLOTS = MOST_BLOCKS + 1  # the last one holds the repeated sentences
 Floats = NDArray[np.float64]
@@ -37,7 +37,7 @@ class Sample:
 
     mean: Shape
     lengths: NDArray[np.int64]  # of each tree
-    by_sentence: Floats  # [sentence, index]: the leans
+    by_sentence: Floats  # [sentence, metric]: the leans
     distinct: NDArray[np.bool_]  # for each sentence: whether it repeats no earlier one, and is not lost
     #: How much more often a span occurs than its mirror image, in one block of neighbouring sentences.
     surplus: NDArray[np.int32]
@@ -60,7 +60,7 @@ class Sample:
         return self.by_sentence + fill * self.lost.shares[:, None] if self.lost else self.by_sentence
 
     def lean(self, fill: float | None) -> tuple[float, float]:
-        """The mean of each index, with each lost tree leaning by `fill`, or else left out."""
+        """The mean of each metric, with each lost tree leaning by `fill`, or else left out."""
         if self.lost is None or fill is None:
             return leans(self.mean)
         llp, signed_colless = self.filled(fill).mean(axis=0).tolist()
@@ -106,6 +106,21 @@ def without_the_lost(table: Floats, answered: NDArray[np.bool_]) -> tuple[Floats
         if not has_tree.all():
             row[~has_tree] = row[has_tree].mean(axis=0) if has_tree.any() else 0
     return table, kept
+
+
+def by_sentence(samples: Sequence[Sample | None], fill: float | None) -> tuple[Floats, NDArray[np.bool_]]:
+    """The leans [seed, sentence, metric], and whether each of those sentences repeats no earlier one.
+
+    All that is lost leans by `fill`, or else is left out.
+    """
+    present = list(filter(None, samples))
+    first = present[0]
+    if fill is None:
+        stacked = np.stack([own.by_sentence for own in present])
+        table, kept = without_the_lost(stacked, np.stack([own.answered for own in present]))
+        return table, first.unrepeated[kept]
+    lost_seed = np.full_like(first.by_sentence, fill)
+    return np.stack([own.filled(fill) if own else lost_seed for own in samples]), first.unrepeated
 
 
 def distinct_sentences(forest: Forest, repeats: Sequence[int], shortest: int = 3) -> NDArray[np.bool_]:

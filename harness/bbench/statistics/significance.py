@@ -54,13 +54,13 @@ def _share_reaching(d: Floats, draws: int, reached: Callable[[Floats], NDArray[n
 
 class Direction(NamedTuple):
     p: float
-    column: int  # the index that decided
+    column: int  # the metric that decided
     sign: int  # 1 for right and −1 for left
-    against: float = 1.0  # the other index's own p, if it points the other way
+    against: float = 1.0  # the other metric's own p, if it points the other way
 
 
 def direction(leans: Floats, draws: int) -> Direction:
-    """Test that leans [seed, index] centre on zero, by the largest of their standardised sums."""
+    """Test that leans [seed, metric] centre on zero, by the largest of their standardised sums."""
     if not len(leans := leans[leans.any(axis=1)]):
         return Direction(1.0, 0, -1)
     d = leans / np.maximum(np.linalg.norm(leans, axis=0), 1e-300)
@@ -70,9 +70,9 @@ def direction(leans: Floats, draws: int) -> Direction:
         observed = np.abs(sums[columns]).max() - 1e-9  # flips that tie with it must count
         return _share_reaching(d[:, columns], draws, lambda flipped: np.abs(flipped).max(axis=0) >= observed)
 
-    index = int(np.argmax(np.abs(sums) >= np.abs(sums).max() - 1e-9))
-    against = p(slice(1 - index, 2 - index)) if len(sums) > 1 and sums.prod() < 0 else 1.0
-    return Direction(p(slice(None)), index, 1 if sums[index] > 0 else -1, against)
+    metric = int(np.argmax(np.abs(sums) >= np.abs(sums).max() - 1e-9))
+    against = p(slice(1 - metric, 2 - metric)) if len(sums) > 1 and sums.prod() < 0 else 1.0
+    return Direction(p(slice(None)), metric, 1 if sums[metric] > 0 else -1, against)
 
 
 def mirror_p(d: Floats, draws: int, unknown: float = 0) -> float:
@@ -83,7 +83,8 @@ def mirror_p(d: Floats, draws: int, unknown: float = 0) -> float:
     if not len(d := d[d.any(axis=1)]):
         return 1.0
     if d.shape[1] > len(d):
-        d = np.linalg.qr(d.T).R.T  # a rotation: every norm stays, with fewer features
+        squares, axes = np.linalg.eigh(d @ d.T)
+        d = axes * np.sqrt(np.maximum(squares, 0))  # a rotation: every norm stays, with fewer features
     observed = max(float(np.linalg.norm(d.sum(axis=0))) - 2 * unknown, 0) ** 2 - 1e-9 * np.square(d).sum()
     return _share_reaching(d, draws, lambda flipped: np.einsum("ij,ij->j", flipped, flipped) >= observed)
 

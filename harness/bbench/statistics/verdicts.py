@@ -14,7 +14,7 @@ from scipy.special import ndtri, stdtr
 from bbench.statistics import betting, significance
 from bbench.statistics.betting import MARGIN
 from bbench.statistics.locus import Locus, locate
-from bbench.statistics.samples import INDICES, Floats, Sample, surpluses, without_the_lost
+from bbench.statistics.samples import LEAN_METRICS, Floats, Sample, by_sentence, surpluses
 from bbench.statistics.significance import ALPHA, Direction, draws_for, holm
 from bbench.trees.forest import leans
 from bbench.util.estimates import MOST_BLOCKS, Estimate, errors, estimate
@@ -23,6 +23,7 @@ from bbench.util.seeding import stream
 Side = Literal["left", "right"]
 Verdict = Literal[Side, "asymmetric", "balanced", "undecided"]
 FEWEST_SEEDS = 7  # with six, the smallest two-sided p-value is 2/64
+FEWEST_FOR_BALANCE = 35  # with fewer seeds or sentences, the margin test's bet cannot grow enough
 _SIDES: dict[int, Side] = {-1: "left", 1: "right"}
 
 
@@ -46,11 +47,11 @@ class Evidence:
     design: Design
     seeds: int
     lost: int
-    leans: dict[str, Estimate]  # by index; there is no LLP unless every tree is binary
-    metric: str = INDICES[0]  # the index that decided the direction test
+    leans: dict[str, Estimate]  # by metric; there is no LLP unless every tree is binary
+    metric: str = LEAN_METRICS[0]  # the metric that decided the direction test
     side: Side = "left"
     direction_p: float = 1.0
-    against: float = 1.0  # the other index's own p, if it points the other way
+    against: float = 1.0  # the other metric's own p, if it points the other way
     mirror_p: float = 1.0
     within_margin: bool = False
     possible: frozenset[str] = frozenset()  # the verdicts of bias that the lost seeds could make or break
@@ -64,6 +65,22 @@ class Evidence:
     unproven: str | None = None  # a kind of sentence that is not shown inside the margin, though the whole is
     kinds_inside: bool = True  # whether each kind's means are
     locus: Locus | None = None
+    by_construction: bool = False  # it is fair by the way that its trees were made, and was not tested
+
+    def constructed(self) -> "Evidence":
+        """For a twin ensemble, where a test could only give a false alarm. Flat trees get no verdict."""
+        if self.shapeless or not self.leans:
+            return self
+        return Evidence(
+            self.design,
+            self.seeds,
+            self.lost,
+            self.leans,
+            within_margin=True,
+            lost_sentences=self.lost_sentences,
+            flat=self.flat,
+            by_construction=True,
+        )
 
     @property
     def shapeless(self) -> bool:
@@ -104,6 +121,7 @@ class Evidence:
         return {
             "verdict": self.verdict,
             "slight": self.slight,
+            "by_construction": self.by_construction,
             **tests,
             **told,
             "lost_sentences": self.lost_sentences,
@@ -119,14 +137,18 @@ class Evidence:
         return self.within_margin and not (self.possible or recalled)
 
     @property
+    def lost_too_much(self) -> bool:
+        """For `balanced`."""
+        return bool(self.possible) or self.most_lost >= MARGIN / 2
+
+    @property
     def out_of_reach(self) -> bool:
         """Whether more seeds would bring no verdict, if as large a share of their trees were lost."""
         enough_to_tell = self.seeds + self.lost >= 30 and (self.lost >= 4 or self.lost_sentences > 0)
         if self.verdict != "undecided" or not enough_to_tell:
             return False
-        no_balance = bool(self.possible) or self.most_lost >= MARGIN / 2
         largest_lean = max((abs(own.mean or 0) + 2 * (own.se or 0) for own in self.leans.values()), default=0)
-        return no_balance and largest_lean * (1 - self.lost_share) <= self.lost_share
+        return self.lost_too_much and largest_lean * (1 - self.lost_share) <= self.lost_share
 
     @property
     def settled(self) -> bool:
@@ -152,40 +174,39 @@ class Evidence:
             return FEWEST_SEEDS
         if self.shapeless or self.unproven:
             return None
-        indices = [(own.mean or 0, (own.se or 0) * sqrt(self.seeds)) for own in self.leans.values()]
         z = ndtri(1 - ALPHA / 4) + ndtri(0.8)
-        lean = min((z * spread / mean) ** 2 if mean else inf for mean, spread in indices)
-        balance = max(betting.seeds_for_margin(*own) for own in indices)
-        needed = max(ceil(min(lean, balance, 1e6)), FEWEST_SEEDS, self.seeds + 1)
+        for_a_lean = min(
+            (z * spread / mean) ** 2 if mean else inf for mean, spread in self._means_and_spreads
+        )
+        return min(self._rounded(for_a_lean), self.seeds_for_balance)
+
+    @property
+    def seeds_for_balance(self) -> int:
+        return self._rounded(max(betting.seeds_for_margin(*metric) for metric in self._means_and_spreads))
+
+    @property
+    def _means_and_spreads(self) -> list[tuple[float, float]]:
+        return [(lean.mean or 0, (lean.se or 0) * sqrt(self.seeds)) for lean in self.leans.values()]
+
+    def _rounded(self, seeds: float) -> int:
+        needed = max(ceil(min(seeds, 1e6)), FEWEST_SEEDS, self.seeds + 1)
         return needed if needed <= 10 else 10 * ceil(needed / 10)
 
 
 def over_sentences(table: Floats, distinct: NDArray[np.bool_], sign: int) -> tuple[float, bool]:
-    """For leans [seed, sentence, index]: the p of a lean to that side, and whether all lie in the margin.
+    """For leans [seed, sentence, metric]: the p of a lean to that side, and whether all lie in the margin.
 
     Repeated sentences add no evidence, and each answer must hold for the mean with them and without.
     """
     p, inside = 1.0, True
-    for index in np.moveaxis(table, 2, 0):
-        once = index[:, distinct]
-        found, means = errors(once), sign * np.array([once.mean(), index.mean()])
+    for of_metric in np.moveaxis(table, 2, 0):
+        once = of_metric[:, distinct]
+        found, means = errors(once), sign * np.array([once.mean(), of_metric.mean()])
         if means.min() > 1e-12:
             tail = max(float(stdtr(freedom, -means.min() / max(se, 1e-300))) for se, freedom in found)
             p = min(p, 2 * table.shape[2] * tail)
         inside &= bool(np.abs(means).max() + max(error.reach(0.95) for error in found) < MARGIN)
     return max(p, 2.0 ** (1 - int(distinct.sum()))), inside
-
-
-def _by_sentence(samples: Sequence[Sample | None], fill: float | None) -> tuple[Floats, NDArray[np.bool_]]:
-    """The leans [seed, sentence, index], and whether each of those sentences repeats no earlier one."""
-    present = list(filter(None, samples))
-    first = present[0]
-    if fill is None:
-        leans = np.stack([own.by_sentence for own in present])
-        table, kept = without_the_lost(leans, np.stack([own.answered for own in present]))
-        return table, first.unrepeated[kept]
-    lost_seed = np.full_like(first.by_sentence, fill)
-    return np.stack([own.filled(fill) if own else lost_seed for own in samples]), first.unrepeated
 
 
 def _completed(
@@ -198,19 +219,15 @@ def _completed(
     found = betting.direction(x) if design.sequential else significance.direction(x, draws)
     if not design.sampled:
         return found, betting.inside_margin(x)
-    table, distinct = _by_sentence(kept, fill)
+    table, distinct = by_sentence(kept, fill)
     table = table[..., used]
     if distinct.sum() < 2:
         return found._replace(p=1.0), False
     if design.deterministic:  # the sentences take the place of the seeds
         table, found = table[:1], significance.direction(table[0, distinct], draws)
     p, inside = over_sentences(table, distinct, found.sign)
-    by_sentence = stream(0, "sentence order").permutation(
-        table.mean(axis=0)[distinct]
-    )  # a file may be sorted
-    inside = (
-        inside and betting.inside_margin(by_sentence) and (design.deterministic or betting.inside_margin(x))
-    )
+    shuffled = stream(0, "sentence order").permutation(table.mean(axis=0)[distinct])  # a file may be sorted
+    inside = inside and betting.inside_margin(shuffled) and (design.deterministic or betting.inside_margin(x))
     return found._replace(p=max(found.p, p)), inside
 
 
@@ -229,7 +246,7 @@ def _by_kind(samples: Sequence[Sample | None], used: slice, design: Design) -> t
         return [], True
     weights = _kind_weights(design)
     present = np.array([it is not None for it in samples])
-    means = np.array([weights @ it.by_sentence[:, used] for it in samples if it])  # [seed, kind, index]
+    means = np.array([weights @ it.by_sentence[:, used] for it in samples if it])  # [seed, kind, metric]
     tables = [means]
     for fill in () if all(it and not it.lost for it in samples) else (-1.0, 1.0):
         tables.append(np.full((len(samples), *means.shape[1:]), fill))
@@ -244,7 +261,7 @@ def _locus(present: Sequence[Sample], used: slice, design: Design) -> Locus | No
     distinct = np.any([own.distinct for own in present], axis=0)
     table = sum(it.by_sentence[distinct, used] for it in present) / len(present)
     kinds = {kind: members[distinct] for kind, members in design.kinds.items()}
-    return locate(np.asarray(table), INDICES[used], kinds)
+    return locate(np.asarray(table), LEAN_METRICS[used], kinds)
 
 
 def _mirror_p(samples: Sequence[Sample | None], design: Design) -> float:
@@ -268,13 +285,12 @@ def _mirror_p(samples: Sequence[Sample | None], design: Design) -> float:
 def _lost_shares(samples: Sequence[Sample | None], design: Design) -> tuple[float, dict[str, float]]:
     """Of the planned trees, those that are lost: in all, and in each kind of sentence."""
     sentences = len(next(filter(None, samples)).distinct)
-    by_sentence = np.zeros(sentences)
+    shares = np.zeros(sentences)
     for own in samples:
-        by_sentence += 1 if own is None else own.lost.shares if own.lost else 0
-    by_sentence /= len(samples)
+        shares += 1 if own is None else own.lost.shares if own.lost else 0
+    shares /= len(samples)
     kinds = {} if design.sampled else design.kinds
-    by_kind = {kind: float(by_sentence[members].mean()) for kind, members in kinds.items()}
-    return float(by_sentence.mean()), by_kind
+    return float(shares.mean()), {kind: float(shares[members].mean()) for kind, members in kinds.items()}
 
 
 def weigh(samples: Sequence[Sample | None], design: Design) -> Evidence:
@@ -304,8 +320,8 @@ def weigh(samples: Sequence[Sample | None], design: Design) -> Evidence:
         design,
         len(present),
         lost,
-        dict(zip(INDICES[used], map(estimate, columns[used]), strict=True)),
-        metric=INDICES[used][observed.column],
+        dict(zip(LEAN_METRICS[used], map(estimate, columns[used]), strict=True)),
+        metric=LEAN_METRICS[used][observed.column],
         side=_SIDES[observed.sign],
         direction_p=max(found.p for found in directions) if steady else 1.0,
         against=observed.against,
@@ -341,7 +357,7 @@ def fewest_seeds(family: int) -> int:
 
 def testable(cell: Evidence) -> bool:
     """Whether it joins Holm's family. One that could never reject would only weaken the others."""
-    return cell.design.deterministic or cell.seeds + cell.lost >= FEWEST_SEEDS
+    return cell.design.deterministic or cell.by_construction or cell.seeds + cell.lost >= FEWEST_SEEDS
 
 
 def leaning(cells: Sequence[Evidence]) -> list[Evidence]:

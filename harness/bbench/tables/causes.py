@@ -10,17 +10,17 @@ from bbench.statistics.verdicts import FEWEST_SEEDS
 from bbench.tables.model import Column, Remark, Table, tabulate
 from bbench.tables.phrases import verdict_words
 from bbench.tables.runs import PARSER
-from bbench.util.wording import counted, mean_and_error, with_interval
+from bbench.util.wording import counted, listed, mean_and_error, with_interval
 
 _MEASURES = {
     "llp": "LLP",
     "signed_colless": "Signed Colless",
-    "parser_part": "Parser's part",
+    "parser_part": "Own part",
     "f1": "F1",
     "excess": "Excess",
     "consistency": "Consistency",
 }
-_INDICES = frozenset(("llp", "signed_colless"))
+_LEAN_METRICS = frozenset(("llp", "signed_colless"))
 _CLAIMS = {  # where a measure falls, and where it rises
     "parser_part": ("has its own part further left", "has its own part further right"),
     "f1": ("has lower F1", "has higher F1"),
@@ -33,11 +33,10 @@ def _claims(found: Contrast, measures: list[str]) -> str:
     rises = {name: found.differences[name].mean > 0 for name in measures}
     sides = {"right" if up else "left" for name, up in rises.items() if name not in _CLAIMS}
     claims = (
-        ["moves its two indices opposite ways"] if len(sides) > 1 else [f"lies further {it}" for it in sides]
+        ["moves its two metrics opposite ways"] if len(sides) > 1 else [f"lies further {it}" for it in sides]
     )
     claims += [_CLAIMS[name][up] for name, up in rises.items() if name in _CLAIMS]
-    *others, last = claims
-    return f"{found.second.label} {' and '.join(filter(None, [', '.join(others), last]))}"
+    return f"{found.second.label} {listed(claims)}"
 
 
 def _on_contrast(found: Contrast) -> Iterator[Remark]:
@@ -49,7 +48,7 @@ def _on_contrast(found: Contrast) -> Iterator[Remark]:
     if found.differs or found.in_most_seeds:
         if found.differs:
             yield Remark(f"{_claims(found, found.differs)}.")
-        said = {*found.differs, *(() if _INDICES.isdisjoint(found.differs) else _INDICES)}
+        said = {*found.differs, *(() if _LEAN_METRICS.isdisjoint(found.differs) else _LEAN_METRICS)}
         if mostly := [name for name in found.in_most_seeds if name not in said]:
             hint = "To show that for the mean, which a rare seed can move, takes more seeds."
             yield Remark(f"{_claims(found, mostly)} in most seeds that differ.", True, hint)
@@ -62,7 +61,7 @@ def _on_contrast(found: Contrast) -> Iterator[Remark]:
     if (usual := found.usual.get("excess")) and usual != found.differences["excess"] and not found.same_trees:
         yield Remark(f"Barring a rare kind of seed, the excess differs by {with_interval(usual)}.", True)
     # Where both have a twin test, its verdict is the one that counts.
-    leaders = [it if it.standing.leads else it.partner for it in (first, second) if it.partner]
+    leaders = [it if it.standing.leads else it.twin_cell for it in (first, second) if it.twin_cell]
     twins = [cell.decisive for cell in leaders if cell and not cell.about.fair]
     before, after = map(
         verdict_words, twins if (own := len(twins) == 2) else (first.lean.evidence, second.lean.evidence)
@@ -76,10 +75,13 @@ def _on_contrast(found: Contrast) -> Iterator[Remark]:
         else "Those are of this corpus alone, whose direction may cause a lean.",
     )
     if found.lost:
-        yield Remark(f"{counted(found.lost, 'seed')} lost in one of them count against a difference.", True)
+        lacking = f"One of the two has no trees for {counted(found.lost, 'seed')}."
+        yield Remark(f"{lacking} A difference is shown only if it holds whatever those would be.", True)
     if first.decisive.lost_sentences or second.decisive.lost_sentences:
         yield Remark(
-            "Shapes are compared where both have a tree. Lost sentences count against a difference.", True
+            "Shapes are compared on the sentences where both have a tree. "
+            "A difference is shown only if it holds whatever the other trees would be.",
+            True,
         )
     if first.design.repeats_guessed or second.design.repeats_guessed:
         yield Remark("Which test sentences repeat was guessed from the trees.", hint="Repeat `bbench run`.")
@@ -156,7 +158,7 @@ def explanation_tables(explained: Sequence[Explanation]) -> list[Table]:
     note = (
         "The parts add up to the parser's own lean; ± is one standard error over seeds. A source is named if "
         "it passes the direction test, with Holm's correction at 5%, and pushes the way that the parser "
-        "leans. It is opposed if it moves the two indices opposite ways. One that is not named may still add "
+        "leans. It is opposed if it moves the two metrics opposite ways. One that is not named may still add "
         "something."
     )
     parts.sort(key=lambda part: corpora.index(part.cell.labels.corpus))

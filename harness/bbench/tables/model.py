@@ -39,6 +39,12 @@ class Table:
     notes: list[str] = field(default_factory=list)
     groups: Mapping[str, Sequence[Remark]] = field(default_factory=dict)  # what is said of each
     keys: int = 1  # how many first columns tell the rows apart
+    grouped_by: str = "Corpus"
+    #: Whether it has to fit one screen or one column. It is never cut, and a long key stands above its row.
+    compact: bool = False
+    lead: Sequence[str] = ()  # sentences that come before the rows
+    closing: Sequence[Remark] = ()  # on all the rows
+    next_command: str = ""  # only a terminal gives it
 
     def keeping(self, places: Sequence[int]) -> "Table":
         rows = [row._replace(values=[row.values[at] for at in places]) for row in self.rows]
@@ -51,7 +57,7 @@ class Table:
     def on(self, medium: Literal["terminal", "page"]) -> "Table":
         return self.keeping([at for at, column in enumerate(self.columns) if column.only in (None, medium)])
 
-    def cut(self, widths: Sequence[int], most: int) -> Iterator["Table"]:
+    def cut(self, widths: Sequence[int], most: float) -> Iterator["Table"]:
         """Into parts that are at most so wide, each with the keys."""
 
         def too_wide(places: Iterable[int]) -> bool:
@@ -66,7 +72,7 @@ class Table:
         yield self.keeping(places)
 
 
-def _plain(remarks: Iterable[Remark]) -> list[Remark]:
+def plain(remarks: Iterable[Remark]) -> list[Remark]:
     return [Remark(printable(it.text), it.caveat, printable(it.hint)) for it in dict.fromkeys(remarks)]
 
 
@@ -85,7 +91,7 @@ def tabulate(
     rows, groups = [], dict[str, list[Remark]]()
     for item in items:
         values = [printable(str(value(item))) for value in columns.values()]
-        rows.append(Row(values, name := printable(group(item)), _plain(remarks(item))))
-        groups[name] = _plain([*groups.get(name, ()), *on_group(item)])
+        rows.append(Row(values, name := printable(group(item)), plain(remarks(item))))
+        groups[name] = plain([*groups.get(name, ()), *on_group(item)])
     said = [printable(note) for note in dict.fromkeys(notes) if note]
     return Table(printable(title), list(columns), rows, said, groups, keys).without_empty_columns()

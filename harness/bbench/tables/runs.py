@@ -17,13 +17,13 @@ from bbench.tables.model import Column, Remark, Table, tabulate
 from bbench.tables.phrases import INDEX_NAMES, decided_by, deciding, lost_words, p_value, verdict_words
 from bbench.tables.scores import Scored, baseline_rows, f1_table, recall_table
 from bbench.trees.metrics import METRICS
-from bbench.util.wording import counted, mean_and_error, with_interval
+from bbench.util.wording import counted, mean_and_error, number_range, with_interval
 
 Cells = Sequence[CellSummary]
 Columns = Mapping[Column, Callable[[CellSummary], str]]
 PARSER, corpus_of = Column("Parser", "text"), attrgetter("labels.corpus")
 TWIN = (
-    "The parser's part is half the sum of signed Colless on the corpus and on its reverse, and is 0 for a "
+    "The own part is half the sum of signed Colless on the corpus and on its twin, and is 0 for a "
     "fair parser. For a pretrained model it includes what forward text taught it. The corpus's part is half "
     "the difference."
 )
@@ -84,7 +84,7 @@ def _on_corpus(cell: CellSummary) -> Iterator[Remark]:
             if elsewhere
             else ""
         )
-        hint = "" if cell.partner else hint or "`bbench run --twin` tells the two apart."
+        hint = "" if cell.twin_cell else hint or "`bbench run --twin` tells the two apart."
         yield Remark(unfair, True, hint)
     yield from map(Remark, about.corpus_notes)
 
@@ -129,7 +129,7 @@ def _twins(title: str, cells: Cells) -> Table:
         PARSER: attrgetter("label"),
         Column("Seeds"): seeds,
         **_judgement(lambda cell: twins[cell].evidence),
-        Column("Parser's part [95%]", opens=True): lambda cell: with_interval(twins[cell].parser),
+        Column("Own part [95%]", opens=True): lambda cell: with_interval(twins[cell].parser),
         Column("Corpus's part [95%]"): lambda cell: with_interval(twins[cell].corpus),
         **_p_values(lambda cell: twins[cell].evidence),
     }
@@ -143,8 +143,8 @@ def _twins(title: str, cells: Cells) -> Table:
     )
 
 
-def _unless_shown(evidence: Evidence, index: str) -> str:
-    return decided_by(evidence) if evidence.biased and deciding(evidence) != [index] else ""
+def _unless_shown(evidence: Evidence, metric: str) -> str:
+    return decided_by(evidence) if evidence.biased and deciding(evidence) != [metric] else ""
 
 
 def _origins(cells: Cells) -> Table:
@@ -156,7 +156,7 @@ def _origins(cells: Cells) -> Table:
         PARSER: attrgetter("label"),
         Column("Untrained", "verdict"): lambda cell: verdict_words(cell.lean.untrained_evidence),
         Column("Decided by", "text"): lambda it: _unless_shown(it.lean.untrained_evidence, it.lean.shown),
-        Column("Index", "text"): lambda cell: INDEX_NAMES[cell.lean.shown],
+        Column("Metric", "text"): lambda cell: INDEX_NAMES[cell.lean.shown],
         Column("Before"): lambda cell: mean_and_error(cell.lean.origins.untrained[cell.lean.shown]),
         Column("Change [95%]", opens=True): lambda cell: with_interval(
             cell.lean.origins.change[cell.lean.shown]
@@ -231,11 +231,11 @@ def cell_tables(cells: Cells) -> list[Table]:
     names = [f"{label} is {without_folders(spec)}." for label, spec in specs.items()]
     tables = [
         _verdicts("On each symmetric corpus", alone, names),
-        _twins("On each corpus with its reverse", counted_cells),
+        _twins("On each corpus with its twin", counted_cells),
         _structure(cells),
         *_scores(cells),
         _verdicts("Not counted by themselves", [cell for cell in cells if cell not in alone], names),
-        _twins("Superseded, with the reverse", [cell for cell in cells if cell not in counted_cells]),
+        _twins("Superseded, with the twin", [cell for cell in cells if cell not in counted_cells]),
         _origins(cells),
     ]
     return [table for table in tables if table.rows]
@@ -249,9 +249,14 @@ def overall(summary: Summary) -> Table:
         Column("Corpora"): lambda parser: len(parser.tested),
         Column("Evidence", "prose"): phrases.evidence_words,
     }
-    notes = ["Across each parser's symmetric corpora and twins, with Holm's correction."]
-    if not all(cell.about.external for cell in summary.cells):
-        epochs = counted(usual_epochs([cell.about for cell in summary.cells]), "epoch")
-        notes[0] += f" Unless its label says otherwise, a parser ran natively for up to {epochs}."
-    parsers = sorted(summary.parsers, key=lambda parser: display_order(parser.cells[-1]))
-    return tabulate("Overall verdict", parsers, columns, notes, remarks=phrases.parser_remarks)
+    notes = ["A verdict covers the parser's symmetric corpora and twins, with Holm's correction."]
+    trained = [cell for cell in summary.cells if cell.trained and cell.standing.current]
+    if len({cell.about.epochs for cell in summary.cells if not cell.about.external}) > 1:
+        limit = counted(usual_epochs([cell.about for cell in summary.cells]), "epoch")
+        notes[0] += f" Unless a label says otherwise, training was limited to {limit}."
+    elif trained:
+        epochs = [run.epochs_run for cell in trained for run in cell.runs]
+        notes[0] += f" Training ran for {number_range(epochs, 'epoch')}."
+    return tabulate(
+        "Overall verdict", summary.in_display_order, columns, notes, remarks=phrases.parser_remarks
+    )

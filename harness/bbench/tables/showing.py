@@ -29,8 +29,8 @@ class Tabled(ABC):
     @abstractmethod
     def tables(self) -> list[Table]: ...
 
-    def table(self, format: str = "markdown") -> str:
-        """What `bbench summary --format` prints."""
+    def table(self, format: str = "markdown", full: bool = False) -> str:
+        """What `bbench summary --format` prints. Unless a subclass has a short form, that is every table."""
         return render(self.tables(), format)
 
     def _repr_html_(self) -> str:

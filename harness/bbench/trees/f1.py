@@ -45,14 +45,9 @@ def matches(tree: Scored, gold: Scored) -> int:
     return len(set(tree.spans[1:]).intersection(gold.spans[1:]))
 
 
-def span_keys(forest: Forest) -> NDArray[np.int64]:
-    """A number for each span and its sentence. With parents first, they rise through a forest."""
-    return forest.owners << 32 | forest.spans[0].astype(np.int64) << 16 | 0xFFFF - forest.spans[1]
-
-
 def all_matches(trees: Forest, golds: Forest) -> NDArray[np.float64]:
     """`matches` for each pair."""
-    ours, theirs = span_keys(trees), span_keys(golds)
+    ours, theirs = trees.keys, golds.keys
     theirs = theirs[np.diff(theirs, prepend=-1) > 0]  # a unary root's span matches only once
     merged = np.sort(np.concatenate([ours, theirs]), kind="stable")
     shared = merged[1:][merged[1:] == merged[:-1]]

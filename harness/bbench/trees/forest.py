@@ -24,6 +24,11 @@ def _tree(spans: tuple[Span, ...]) -> Tree:
     return Tree.from_spans(spans)
 
 
+def span_keys(owners: Integers, starts: NDArray[Any], ends: NDArray[Any]) -> Integers:
+    """A number for each span and its tree. With parents first, they rise through a forest."""
+    return owners << 32 | starts.astype(np.int64) << 16 | 0xFFFF - ends
+
+
 class Forest:
     """A sequence of trees, each as its `Tree.spans`. Two are equal when their trees are."""
 
@@ -44,8 +49,13 @@ class Forest:
         return cls(np.array(list(map(len, lists)), _TYPE).tobytes(), np.array(numbers, _TYPE).tobytes())
 
     @classmethod
-    def of_arrays(cls, counts: NDArray[Any], starts: NDArray[Any], ends: NDArray[Any]) -> Self:
-        return cls(counts.astype(_TYPE).tobytes(), np.stack([starts, ends], axis=1).astype(_TYPE).tobytes())
+    def of_keys(cls, keys: Integers, trees: int) -> Self:
+        """From `span_keys` in any order. A span that is repeated counts once."""
+        keys = np.sort(keys)
+        keys = keys[np.diff(keys, prepend=-1) > 0]
+        counts = np.bincount(keys >> 32, minlength=trees)
+        spans = np.stack([keys >> 16 & 0xFFFF, 0xFFFF - (keys & 0xFFFF)], axis=1)
+        return cls(counts.astype(_TYPE).tobytes(), spans.astype(_TYPE).tobytes())
 
     def packed(self) -> list[str]:
         return [base64.b64encode(zlib.compress(own, 3)).decode() for own in (self._counts, self._spans)]
@@ -79,6 +89,10 @@ class Forest:
         return np.repeat(np.arange(len(self)), self.counts)
 
     @property
+    def keys(self) -> Integers:
+        return span_keys(self.owners, *self.spans)
+
+    @property
     def lengths(self) -> Integers:
         counts = self.counts
         lengths = np.ones_like(counts)
@@ -101,6 +115,13 @@ class Forest:
         """With no span in those trees, which then have no shape."""
         lacking = set(places)
         return Forest.of(() if at in lacking else spans for at, spans in enumerate(self)) if places else self
+
+    def mirror(self) -> "Forest":
+        """Each tree read from right to left."""
+        starts, ends = self.spans
+        owners = self.owners
+        lengths = self.lengths[owners]
+        return Forest.of_keys(span_keys(owners, lengths - ends, lengths - starts), len(self))
 
     def lists(self) -> list[list[list[int]]]:
         return [list(map(list, spans)) for spans in self]

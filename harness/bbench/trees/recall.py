@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from bbench.trees.f1 import span_keys
 from bbench.trees.forest import Forest
 
 _RAREST, _MOST = 0.005, 12
@@ -21,7 +20,7 @@ def label_recall(
     forests: Sequence[Forest], golds: Forest, places: Mapping[str, Sequence[int]]
 ) -> dict[str, float]:
     """The mean over the forests. `places` says where each label's phrases are among the gold spans."""
-    keys = span_keys(golds)
-    found = np.mean([np.isin(keys, span_keys(forest)) for forest in forests], axis=0)
+    keys = golds.keys
+    found = np.mean([np.isin(keys, forest.keys) for forest in forests], axis=0)
     ranked = sorted(places, key=lambda label: (-len(places[label]), label))
     return {label: float(found[list(places[label])].mean()) for label in ranked}

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from bbench.trees.forest import Forest, Integers
+from bbench.trees.forest import Forest, Integers, span_keys
 
 _SHORTEST = 3  # words; a shorter stretch has only one tree
 
@@ -32,7 +32,6 @@ class Stretches:
         stretches = stretches[inside]
         starts = np.maximum(np.tile(starts, 2)[inside] - self._starts[stretches], 0)
         ends = np.minimum(np.tile(ends, 2)[inside] - self._starts[stretches], self.lengths[stretches])
-        parts = np.stack([stretches, starts, -ends])[:, ends - starts > 1]
-        wholes = np.stack([np.arange(len(self.lengths)), np.zeros_like(self.lengths), -self.lengths])
-        stretches, starts, negated_ends = np.unique(np.hstack([wholes, parts]), axis=1)  # parents first
-        return Forest.of_arrays(np.bincount(stretches), starts, -negated_ends)
+        parts = span_keys(stretches, starts, ends)[ends - starts > 1]
+        wholes = span_keys(np.arange(len(self.lengths)), np.zeros_like(self.lengths), self.lengths)
+        return Forest.of_keys(np.concatenate([wholes, parts]), len(self.lengths))

@@ -44,6 +44,9 @@ class Difference:
     interval: tuple[float, float] | None
 
 
+EXACT_ZERO = Difference(0.0, 0.0, (0.0, 0.0))
+
+
 def first_copies(keys: ArrayLike) -> NDArray[np.bool_]:
     """Whether each key is the first of its value."""
     firsts = np.zeros(np.shape(keys), dtype=bool)

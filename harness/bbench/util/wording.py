@@ -28,6 +28,15 @@ def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
+def listed(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def number_range(numbers: Sequence[int], noun: str) -> str:
+    """Such as "4 to 8 seeds"."""
+    return f"{min(numbers):,} to " * (min(numbers) < max(numbers)) + counted(max(numbers), noun)
+
+
 def duration(seconds: float) -> str:
     if seconds < 90:
         return f"{max(seconds, 1):.0f} s"

@@ -3,13 +3,12 @@
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from shutil import get_terminal_size
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 import bbench
-from bbench.cli.commands import Expect, JsonFlag
+from bbench.cli.commands import Expect, FullFlag, JsonFlag
 from bbench.errors import UsageError
 
 if TYPE_CHECKING:
@@ -51,15 +50,15 @@ def _refuse_both(form: str, as_json: bool) -> None:
         raise UsageError("Give --format or --json, not both.")
 
 
-def show(results: "bbench.Results | bbench.TrialResults", as_json: bool, form: str = "terminal") -> None:
+def show(
+    results: "bbench.Results | bbench.TrialResults", as_json: bool, form: str = "terminal", full: bool = False
+) -> None:
     from bbench.cli.terminal.console import print_json
 
     if as_json:
-        return print_json(results.as_json())
-    print(text := results.table(form), end="")
-    scrolled = form == "terminal" and sys.stdout.isatty() and text.count("\n") > get_terminal_size().lines
-    if scrolled and isinstance(results, bbench.Results):  # so the overall verdict comes again
-        print("\n" + bbench.render(results.tables()[:1], form), end="")
+        print_json(results.as_json())
+    else:
+        print(results.table(form, full), end="")
 
 
 def insist(results: "bbench.Results", expect: Sequence[str] | None) -> None:
@@ -79,15 +78,16 @@ def summary(
         typer.Option("--format", help="The form of the tables; or a methods paragraph, or its references."),
     ] = "terminal",
     expect: Expect = None,
+    full: FullFlag = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Print the means and verdicts of every run in a results folder."""
+    """Print the lean and the verdict of each parser in a results folder."""
     _refuse_both(form, as_json)
     if expect or form in ("methods", "bibtex"):
-        show(results := stored_runs(source), as_json, form)
+        show(results := stored_runs(source), as_json, form, full)
         insist(results, expect)
     else:
-        show(stored(source), as_json, form)
+        show(stored(source), as_json, form, full)
 
 
 def _answer(source: Path, command: "Command", form: str, as_json: bool, against: str | None = None) -> None:

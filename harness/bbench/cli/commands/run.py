@@ -9,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 import bbench
-from bbench.cli.commands import Device, Expect, JsonFlag, Resume, Size, key_values
+from bbench.cli.commands import Device, Expect, FullFlag, JsonFlag, Resume, Size, key_values
 from bbench.errors import UsageError
 
 DEFAULT_OUT = Path("results/local")
@@ -26,7 +26,7 @@ def run(
         list[str] | None,
         Option(
             metavar="NAME|FILE",
-            help="An installed parser, or a .py or .toml file; repeatable. Default: the paper's three.",
+            help="An installed parser, or a .py or .toml file; repeatable. Default: diora, prpn and urnng.",
         ),
     ] = None,
     corpus: Annotated[
@@ -91,6 +91,7 @@ def run(
     resume: Resume = False,
     dry_run: Annotated[bool, Option("--dry-run", help="List what would run, and for how long.")] = False,
     expect: Expect = None,
+    full: FullFlag = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Train parsers over many seeds, and say which way they lean.
@@ -108,8 +109,8 @@ def run(
         raise UsageError("--slurm settings need --executor slurm.")
     if not (file or preset or corpus):
         preset, plugins = "quick", [word for name in plugin or [] for word in ("--plugin", name)]
-        full = shlex.join(["bbench", "run", "--preset", "paper", *plugins])
-        say(f"Using the quick preset, a first look. For the full protocol:\n  {full}")
+        protocol = shlex.join(["bbench", "run", "--preset", "paper", *plugins])
+        say(f"Using the quick preset, a first look. For the full protocol:\n  {protocol}")
     try:
         results = bbench.run(
             corpus or (),
@@ -147,9 +148,9 @@ def run(
         print_dry_run(results.forecast, as_json)
         return
     say("")
-    show(results, as_json)
+    show(results, as_json, full=full)
     if explain and not as_json:
-        print(bbench.render(results.tables("explain"), "terminal"), end="")
+        print("\n" + bbench.render(results.tables("explain"), "terminal"), end="")
     if part is not None:
         warn(f"That is shard {part} alone. Copy the shards into one folder, and run `bbench summary` on it.")
     insist(results, expect)

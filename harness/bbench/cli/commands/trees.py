@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import bbench
-from bbench.cli.commands import Expect, JsonFlag
+from bbench.cli.commands import Expect, FullFlag, JsonFlag
 from bbench.cli.commands.measure import Form
 from bbench.cli.commands.results import CorpusLabel, ParserLabel, insist, show, stored_runs
 from bbench.errors import UsageError
@@ -36,6 +36,7 @@ def verdict(
         Path | None, Option(metavar="DIR", help="Store the runs there, and write the report.")
     ] = None,
     expect: Expect = None,
+    full: FullFlag = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Say which way a parser leans, from trees that it made elsewhere."""
@@ -47,7 +48,7 @@ def verdict(
     )
     if out:
         say(f"Wrote {stored_runs(out).report(out, Terminal())}\n")
-    show(results, as_json)
+    show(results, as_json, full=full)
     insist(results, expect)
 
 
@@ -79,6 +80,7 @@ def ensemble(
     form: Annotated[
         Form | None, Option("--format", metavar="FORMAT", help="For files: as for `bbench measure`.")
     ] = None,
+    full: FullFlag = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Average trees, with fair ties: over seeds, parsers or a model and its twin. It trains nothing."""
@@ -86,9 +88,10 @@ def ensemble(
     from bbench.util.wording import printable
 
     if len(sources) > 1:
-        if size or twins or parser or out or as_json:
+        if size or twins or parser or out or full or as_json:
             raise UsageError(
-                "--size, --twins, --parser, --out and --json go with one results folder, not with files."
+                "--size, --twins, --parser, --out, --full and --json go with one results folder, "
+                "not with files."
             )
         trees = bbench.average_files(sources, seed=seed or 0, format=form, listener=Terminal())
         sys.stdout.writelines(f"{printable(str(tree)) or '(())'}\n" for tree in trees)
@@ -97,12 +100,10 @@ def ensemble(
             "Give a results folder with --out; or two or more files of trees, which take --seed and --format."
         )
     else:
-        show(
-            bbench.ensemble(
-                sources[0], size=size, twins=twins, parsers=parser or (), out=out, listener=Terminal()
-            ),
-            as_json,
+        results = bbench.ensemble(
+            sources[0], size=size, twins=twins, parsers=parser or (), out=out, listener=Terminal()
         )
+        show(results.made or results, as_json, full=full)
 
 
 def parse(
