@@ -5,6 +5,7 @@ from pathlib import Path
 
 import matplotlib
 
+import atlas_symmetry
 from atlas_figure import figure
 from atlas_rows import Lean, Row, rows
 from bbench import render
@@ -75,11 +76,11 @@ def committed() -> Summary:
 
 
 def tables() -> dict[str, str]:
-    return {"atlas": as_markdown(atlas(rows(committed())), (0, 1, 2, 3, 4))}
+    return {"atlas": as_markdown(atlas(rows(committed())), (0, 1, 2, 3, 4))} | atlas_symmetry.tables()
 
 
 def pages() -> dict[Path, str]:
-    """What `bbench summary` and `bbench explain` print."""
+    """The tables that `bbench summary --full` and `bbench explain` print."""
     summary = committed()
     return {
         FOLDER / "table.md": render([runs.overall(summary), *runs.cell_tables(summary.cells)]),

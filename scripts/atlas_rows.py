@@ -52,7 +52,7 @@ class Lean(NamedTuple):
 
     @property
     def mean(self) -> float:
-        """From −1 to 1 for either index. On `grammar` it is the parser's own part."""
+        """From −1 to 1 for either metric. On `grammar` it is the parser's own part."""
         return self.cell.decisive.leans[self.metric].mean or 0
 
 
@@ -71,10 +71,10 @@ class Row:
 
     @property
     def leans(self) -> list[Lean]:
-        """Those that `bbench summary` gives as the evidence, so a right lean never stands on the left."""
+        """Those that the full summary gives as the evidence, so a right lean never stands on the left."""
         found = []
         for cell in telling(self.parser):
-            both = [Lean(cell, index) for index in cell.decisive.leans]
+            both = [Lean(cell, metric) for metric in cell.decisive.leans]
             decided = [lean for lean in both if lean.metric in deciding(cell.decisive)]
             found += decided or [max(both, key=lambda lean: abs(lean.mean))]  # the mirror test reads neither
         return found

@@ -1,8 +1,8 @@
-"""Print the tables of docs/calibration.md. Every experiment is seeded, so they come out the same.
+"""Print the tables of docs/studies/calibration.md. Every experiment is seeded, so they come out the same.
 
 Usage: .venv/bin/python scripts/calibrate.py [TABLE ...]
 
-The tables are audit, structure, verdicts, power, twins, fixed, comparisons and sources.
+The tables are audit, structure, verdicts, power, provisional, twins, fixed, comparisons and sources.
 """
 
 import sys
@@ -13,6 +13,7 @@ from functools import cache, partial
 from statistics import fmean, median
 
 import audits
+import few_seeds
 import fixed_systems
 import simulation as sim
 from bbench.analysis.sources import explain
@@ -127,7 +128,7 @@ def twins() -> Iterator[list[str]]:
         "Fair parser",
         "Sentences",
         "False alarms",
-        "Parser's part",
+        "Own part",
         "Corpus's part",
         "F1",
         "Gap",
@@ -226,6 +227,7 @@ TABLES: dict[str, tuple[Callable[[], Iterator[list[str]]], int]] = {  # with the
     "structure": (structure, 2),
     "verdicts": (verdicts, 3),
     "power": (power, 1),
+    "provisional": (few_seeds.table, 3),
     "twins": (twins, 1),
     "fixed": (fixed_systems.table, 2),
     "comparisons": (comparisons, 2),

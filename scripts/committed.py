@@ -34,7 +34,7 @@ def bbench(*arguments: str | Path) -> str:
 
 
 def twin_words(evidence: Evidence) -> str:
-    """A twin's parts are shown in signed Colless, so it matters when the other index decided."""
+    """A twin's parts are shown in signed Colless, so it matters when the other metric decided."""
     return verdict_words(evidence) + (" by LLP" if evidence.leaning and evidence.metric == "llp" else "")
 
 
@@ -48,7 +48,7 @@ def as_markdown(table: Iterable[Sequence[str]], text_columns: Sequence[int] | No
 
 
 def pages() -> list[Path]:
-    return [ROOT / "README.md", RESULTS / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    return [ROOT / "README.md", RESULTS / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def filled(page: str, tables: Mapping[str, str]) -> str:

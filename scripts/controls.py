@@ -1,4 +1,4 @@
-"""The tables and figures of docs/probing.md and docs/bottleneck.md."""
+"""The tables and figures of docs/studies/controls.md."""
 
 import warnings
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""Print the tables of docs/field.md from the published predictions, in about two CPU minutes.
+"""Print the tables of docs/studies/field.md from the published predictions, in about two CPU minutes.
 
 Usage: .venv/bin/python scripts/field.py CLONE
 

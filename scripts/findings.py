@@ -338,7 +338,7 @@ def tables() -> dict[str, str]:
 
 
 def pages() -> dict[Path, str]:
-    table = bbench("summary", FOLDER, "--format", "markdown")
+    table = bbench("summary", FOLDER, "--full", "--format", "markdown")
     return {FOLDER / "findings.md": findings(committed()), FOLDER / "table.md": table}
 
 

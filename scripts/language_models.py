@@ -1,4 +1,4 @@
-"""The tables of docs/language-models.md."""
+"""The tables of docs/studies/language-models.md."""
 
 from itertools import product
 
@@ -34,7 +34,7 @@ def _cells(summary: Summary, options: dict[str, object]) -> list[CellSummary]:
 
 
 def leans(summary: Summary) -> Rows:
-    yield ["Parser", "Its own part", "Verdict", "English's part", "LLP on `mirror`", "Verdict there"]
+    yield ["Parser", "Own part", "Verdict", "English's part", "LLP on `mirror`", "Verdict there"]
     for name, options in SOURCES.items():
         mirror, english, _ = _cells(summary, options)
         assert english.twin

@@ -1,4 +1,4 @@
-"""The tables and the figure of docs/real-language.md.
+"""The tables and the figure of docs/studies/real-language.md.
 
 Usage: .venv/bin/python scripts/real_language.py DATA
 
@@ -112,7 +112,7 @@ def baselines() -> Rows:
 
 
 def parts() -> Rows:
-    yield ["Language", "Parser", "Verdict", "The parser's part", "The corpus's part"]
+    yield ["Language", "Parser", "Verdict", "Own part", "The corpus's part"]
     for names, cell in _cells():
         twin = cell.twin
         assert twin
@@ -120,7 +120,7 @@ def parts() -> Rows:
 
 
 def scores() -> Rows:
-    yield ["Language", "Parser", "F1", "Excess", "F1 due to its lean"]
+    yield ["Language", "Parser", "F1", "Excess", "Half the reversal gap"]
     for names, cell in _cells():
         gap = cell.gap.sentence if cell.gap else None
         assert gap and gap.interval

@@ -12,12 +12,13 @@ import atlas
 import controls
 import findings
 import language_models
+import published_size
 import real_language
 from committed import PLACE, ROOT, filled, pages
 
 
 def main(check: bool) -> None:
-    studies = atlas, findings, real_language, language_models, controls
+    studies = atlas, findings, real_language, published_size, language_models, controls
     tables = {name: table for study in studies for name, table in study.tables().items()}
     texts = {page: filled(page.read_text(encoding="utf-8"), tables) for page in pages()}
     texts |= atlas.pages() | findings.pages()

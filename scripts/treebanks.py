@@ -1,4 +1,4 @@
-"""The texts of docs/real-language.md, made from the treebanks that it describes."""
+"""The texts of docs/studies/real-language.md, made from the treebanks that it describes."""
 
 import random
 import re
