@@ -15,20 +15,27 @@ from bbench.report.style import COLOURS, GREY
 from bbench.statistics.betting import MARGIN
 
 Point = tuple[float, float]
-_VERDICTS = {
-    "left": (COLOURS[1], "<"),
-    "balanced": (COLOURS[4], "o"),
-    "right": (COLOURS[6], ">"),
+#: Each reading's colour and marker. Any other is grey.
+_STYLES = {
+    "no lean": (COLOURS[4], "o"),
+    "balanced": (COLOURS[4], "s"),
+    "provisionally small": (COLOURS[5], "s"),
+    "leans left": (COLOURS[1], "<"),
+    "leans right": (COLOURS[6], ">"),
     "mixed": (COLOURS[2], "D"),
     "asymmetric": (COLOURS[3], "X"),
-    "undecided": (GREY, "s"),
 }
 _LINEAR = 2 * MARGIN  # the lean's axis is compressed beyond this
 _ANGLES = (0, 180, 25, 155, -25, -155, 50, 130, -50, -130, 75, 105, -75, -105)
 
 
 def points(row: Row) -> list[Point]:
-    return [(lean.mean, row.excess.mean) for lean in row.leans if row.excess]
+    leans = [0.0] if row.fair else [lean.size.mean for lean in row.leans]
+    return [(lean, row.excess.mean) for lean in leans if row.excess]
+
+
+def _style(reading: str) -> tuple[str, str]:
+    return _STYLES.get(reading, (GREY, "P"))
 
 
 def _label(axes: Axes, text: str, at: Point, colour: str, taken: list[Bbox]) -> None:
@@ -53,7 +60,7 @@ def figure(rows: Sequence[Row]) -> Figure:
     axes.axvspan(-MARGIN, MARGIN, color=GREY, alpha=0.1, linewidth=0)
     axes.axhline(0, color=GREY, linewidth=0.6)
     for row in rows:
-        colour, marker = _VERDICTS[row.parser.verdict]
+        colour, marker = _style(row.reading)
         fill = colour if row.parser.finds_structure else "white"
         axes.plot(*zip(*points(row), strict=True), color=colour, marker=marker, mfc=fill, ls="")
     axes.set_xscale("symlog", linthresh=_LINEAR, linscale=1)
@@ -63,9 +70,9 @@ def figure(rows: Sequence[Row]) -> Figure:
     axes.set(ylabel="excess over the gold trees of grammar")
     axes.margins(y=0.12)
     axes.set_ylim(bottom=-0.06)  # room for the labels of all that find nothing
-    shown = {row.parser.verdict for row in rows}
+    shown = {row.reading: _style(row.reading) for row in rows}
     keys = [
-        Line2D([], [], color=c, marker=m, ls="", label=it) for it, (c, m) in _VERDICTS.items() if it in shown
+        Line2D([], [], color=colour, marker=marker, ls="", label=it) for it, (colour, marker) in shown.items()
     ]
     keys.append(
         Line2D([], [], color=GREY, marker="o", mfc="white", ls="", label="hollow: no structure shown")
@@ -78,5 +85,5 @@ def figure(rows: Sequence[Row]) -> Figure:
     taken.append(Bbox(axes.transData.transform([(-1, 0), (1, 0)])))  # the line
     for row in rows:
         for at in points(row):
-            _label(axes, row.title, at, _VERDICTS[row.parser.verdict][0], taken)
+            _label(axes, row.name, at, _style(row.reading)[0], taken)
     return drawn

@@ -2,22 +2,17 @@
 
 Usage: .venv/bin/python scripts/atlas_symmetry.py
 
-It checks whichever parsers results/atlas/symmetry.json lacks, which needs the authors' repositories.
+It checks whichever parsers results/symmetry.json lacks, which needs the authors' repositories.
 """
 
-import json
 import re
-import resource
-from typing import Any
 
-import bbench
-from committed import RESULTS, Rows, as_markdown
+from committed import Rows, as_markdown
+from symmetries import Checks, check_the_rest, only_ties, outcome, stored
 
-FILE = RESULTS / "atlas/symmetry.json"
 _FAIR = {"options": {"decoder": "unbiased"}}
 _AUTHORS = {"engine": "upstream"}
-#: Each row's plugin, and the other arguments of `bbench.symmetry`.
-CHECKS: dict[str, tuple[str, dict[str, Any]]] = {
+CHECKS: Checks = {
     "Compound PCFG": ("pcfg", {}),
     "Neural PCFG": ("pcfg", {"options": {"latent_dim": 0}}),
     "Compound PCFG, published size": ("pcfg", {"size": "published"}),
@@ -25,6 +20,7 @@ CHECKS: dict[str, tuple[str, dict[str, Any]]] = {
     "TN-PCFG": ("tnpcfg", {}),
     "TN-PCFG, fair decoder": ("tnpcfg", _FAIR),
     "DIORA": ("diora", {}),
+    "DIORA, small weights": ("diora", {"options": {"init_scale": 0.1}}),
     "DIORA, published size": ("diora", {"size": "published"}),
     "DIORA, authors' code": ("diora", _AUTHORS),
     "PRPN": ("prpn", {}),
@@ -41,41 +37,19 @@ CHECKS: dict[str, tuple[str, dict[str, Any]]] = {
 }
 
 
-def stored() -> dict[str, dict[str, Any]]:
-    return json.loads(FILE.read_text(encoding="utf-8")) if FILE.exists() else {}
-
-
-def _cpu_seconds() -> float:
-    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    return sum(usage.ru_utime + usage.ru_stime for usage in usages)
-
-
-def check_the_rest() -> None:
-    for name, (plugin, arguments) in CHECKS.items():
-        if name not in stored():
-            start = _cpu_seconds()
-            [found] = bbench.symmetry(plugin, **arguments).as_json()["parsers"]
-            found["cpu_seconds"] = round(_cpu_seconds() - start)
-            text = json.dumps(stored() | {name: found}, indent=1, ensure_ascii=False)
-            FILE.write_text(f"{text}\n", encoding="utf-8")
-
-
-def _end(found: dict[str, Any]) -> str:
+def _end(name: str) -> str:
+    found = stored()[name]
     if tensor := re.search(r"comes from `(\w+)` at (\S+), which reads (.*?)\.( |$)", found["reason"]):
         return f"`{tensor[1]}` at {tensor[2]}, from {tensor[3]}".replace("_", r"\_")
     if found["where"] == "parsing":
-        provoked = "equal weights" in found["reason"]
-        return "only ties that the check provokes" if provoked else "trees under its own weights"
+        return "only ties that the check provokes" if only_ties(name) else "trees under its own weights"
     return ""
 
 
 def _rows() -> Rows:
     yield ["Parser", "Outcome", "What differs first", "CPU seconds"]
-    checked = stored()
     for name in CHECKS:
-        found = checked[name]
-        outcome = found["outcome"] + (f": {found['where']}" if found["where"] else "")
-        yield [name, outcome, _end(found), str(found["cpu_seconds"])]
+        yield [name, outcome(name), _end(name), str(stored()[name]["cpu_seconds"])]
 
 
 def tables() -> dict[str, str]:
@@ -83,4 +57,4 @@ def tables() -> dict[str, str]:
 
 
 if __name__ == "__main__":
-    check_the_rest()
+    check_the_rest(CHECKS)

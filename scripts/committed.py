@@ -5,7 +5,9 @@ import subprocess
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import chdir, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from bbench import Listener
 from bbench.analysis.summary import Summary, summarise
@@ -31,6 +33,17 @@ def load(*folders: Path) -> Summary:
 def bbench(*arguments: str | Path) -> str:
     """What the command prints."""
     return subprocess.check_output([sys.executable, "-m", "bbench", *arguments], encoding="utf-8")
+
+
+@contextmanager
+def joined(data: Path, files: Mapping[str, str]) -> Iterator[None]:
+    """Work in a new folder, where each of `files` joins those of `data` that match its pattern."""
+    with TemporaryDirectory() as folder, chdir(folder):
+        for name, pattern in files.items():
+            if not (parts := sorted(data.glob(pattern))):
+                sys.exit(f"{data} has no {pattern}. docs/studies/treebanks.md says where to get them.")
+            Path(name).write_bytes(b"".join(path.read_bytes() for path in parts))
+        yield
 
 
 def twin_words(evidence: Evidence) -> str:

@@ -12,13 +12,13 @@ import atlas
 import controls
 import findings
 import language_models
-import published_size
-import real_language
+import real_language_page
+import urnng_steps
 from committed import PLACE, ROOT, filled, pages
 
 
 def main(check: bool) -> None:
-    studies = atlas, findings, real_language, published_size, language_models, controls
+    studies = atlas, findings, real_language_page, urnng_steps, language_models, controls
     tables = {name: table for study in studies for name, table in study.tables().items()}
     texts = {page: filled(page.read_text(encoding="utf-8"), tables) for page in pages()}
     texts |= atlas.pages() | findings.pages()
@@ -30,7 +30,7 @@ def main(check: bool) -> None:
         sys.exit(f"The records no longer give {names}. Run scripts/rebuild.py." if stale else 0)
     for page in stale:
         page.write_text(texts[page], encoding="utf-8")
-    for study in (atlas, findings, real_language, controls):
+    for study in (atlas, findings, real_language_page, controls):
         study.draw()
     print(f"Drew the figures, and rewrote {names}." if stale else "Drew the figures. No table changed.")
 

@@ -29,7 +29,7 @@ NOT_RUN = [
     "scripts/rebuild.py",
     "scripts/reproduce",
     "scripts/real_language.py",
-    "scripts/published_size.py",
+    "scripts/urnng_steps.py",
     "scripts/measure-controls",
 ]
 

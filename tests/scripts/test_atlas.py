@@ -7,6 +7,7 @@ import pytest
 
 import atlas
 import atlas_figure
+import symmetries
 from atlas_rows import CORPORA, rows
 from bbench import Tree
 from bbench.running.agenda import planned
@@ -27,7 +28,7 @@ def audit():
     return cells_of(Experiment(plugins=["noise"], corpora=list(CORPORA)))
 
 
-def row(parse, name="mine", cells=slice(None)):
+def row(parse, name="mine", cells=slice(None), ties=None):
     """`parse(cell, seed, length)` gives a tree."""
     records, plans = [], []
     for cell in audit()[cells]:
@@ -36,24 +37,44 @@ def row(parse, name="mine", cells=slice(None)):
         plans.append(own.model_copy(update={"header": header}))
         for seed in own.range:
             trees, gold = [parse(cell, seed, len(it)) for it in cell.corpus.test], cell.corpus.gold
-            run = {"status": "ok", "trees": (forest := Forest.of(trees)), "untrained_trees": forest}
+            run = {
+                "status": "ok",
+                "trees": (forest := Forest.of(trees)),
+                "untrained_trees": forest,
+                "ties": ties,
+            }
             records.append(header.record(seed, f1=gold and score(trees, gold.trees), **run))
     return rows(summary_of(records, plans))
 
 
 def test_a_readers_parser_gets_a_row_and_its_name_stays_text():
-    [_, found] = atlas.atlas(row(lambda cell, seed, n: right(n), "a|b"))
-    assert found == [
-        "a\\|b",
-        "leans right",
-        "+1.00ᴸ `grammar`",
-        "decoder",
-        "no",
-        "0.000",
-        "0.000",
-        "10†/10†/10†",
-    ]
+    found = row(lambda cell, seed, n: right(n), "a|b")
+    [_, lean], [_, structure] = atlas.leans(found), atlas.structure(found)
+    assert lean[:3] == ["a\\|b", "", "leans right"] and lean[3].startswith("+1.00 ")
+    assert lean[4:] == ["decoder", "10†/10†/10†"]
+    assert structure[:2] == ["a\\|b", "no"] and structure[2].startswith("+0.000")
     assert not row(lambda cell, seed, n: right(n), cells=slice(3))  # grammar lacks its reverse
+
+
+def either(cell, seed, n):
+    return right(n).mirror() if seed % 2 else right(n)
+
+
+def test_a_symmetric_parser_needs_no_twin_unless_its_runs_lean(monkeypatch):
+    assert not row(either, cells=slice(3))
+    monkeypatch.setattr(symmetries, "stored", lambda: {"mine": {"outcome": "symmetric", "where": None}})
+    [found] = row(either, cells=slice(3))
+    assert found.reading == "no lean" and atlas_figure.points(found) == [(0, found.excess.mean)]
+    [found] = row(lambda cell, seed, n: right(n))
+    assert (found.symmetry, found.reading) == ("symmetric", "leans right")
+
+
+@pytest.mark.parametrize(("ties", "fair"), [(0, True), (1, False), (None, False)])
+def test_unfair_ties_give_no_lean_only_if_none_occurred(monkeypatch, ties, fair):
+    check = {"outcome": "broken", "where": "parsing", "reason": "With equal weights, so that scores tie"}
+    monkeypatch.setattr(symmetries, "stored", lambda: {"mine": check})
+    [found] = row(either, ties=ties)
+    assert (found.symmetry, found.fair) == ("all but ties", fair)
 
 
 def test_a_point_lies_on_the_side_of_its_verdict():
@@ -63,7 +84,7 @@ def test_a_point_lies_on_the_side_of_its_verdict():
     def parse(cell, seed, n):
         if cell.corpus.spec.startswith("palindrome"):
             return level if seed % 5 else low
-        return right(n).mirror() if seed % 2 else right(n)
+        return either(cell, seed, n)
 
     [found] = row(parse)
     assert found.parser.verdict == "right" and found.cells[1].lean.metrics["llp"].mean < 0.5
@@ -82,4 +103,4 @@ def test_a_mixed_parser_has_a_point_on_each_side_and_no_label_hides_another():
 @pytest.mark.slow
 def test_the_page_shows_the_committed_records(root):
     tables, page = atlas.tables(), (root / "docs/studies/atlas.md").read_text("utf-8")
-    assert filled(page, tables) == page and tables["atlas"] in page
+    assert filled(page, tables) == page and tables["atlas-leans"] in page
