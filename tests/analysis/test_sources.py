@@ -150,12 +150,7 @@ def test_an_undecided_parser_is_told_the_next_step_beside_its_verdict():
     assert row.values[1] == "undecided" and "--seeds auto" in row.remarks[-1].hint
 
 
-def test_each_verdict_on_a_page_stands_beside_the_number_that_decided_it(root):
-    stored = api.load_results(root / "results/real-language")
-    assert "nhid=96) | 8 | leans right | LLP 0.526 ± 0.003 | +0.007 " in stored.table("markdown", full=True)
-
-
-def test_so_does_the_verdict_before_training():
+def test_the_verdict_before_training_stands_beside_the_number_that_decided_it():
     mostly_right = tree("(a (b (c (d ((((((e f) g) h) i) j))))))")
     records = runs("left", "left", corpora=CORPORA[1:])
     records = [it.model_copy(update={"untrained_trees": [mostly_right.spans]}) for it in records]

@@ -63,6 +63,12 @@ def on_two_corpora(seeds):
     return results_of(planted_runs("prpn", "ngram", fair) + planted_runs("prpn", "palindrome", leaning))
 
 
+def test_a_twins_verdict_stands_beside_the_number_that_decided_it(with_twin):
+    results = with_twin(8)
+    llp = results.runs()["llp"].mean()
+    assert f"| mine | 8 | leans right | LLP {llp:.3f} ± " in results.table("markdown", full=True)
+
+
 def test_four_seeds_give_the_size_a_provisional_reading_and_what_would_settle_it(with_twin):
     results = with_twin(4)
     [parser] = results.as_json()["parsers"]
