@@ -221,6 +221,12 @@ def test_the_methods_cite_what_was_used_and_the_bibtex_has_it(summary):
     assert "prpn \\citep{shen-etal-2018}" in methods.paragraph(prpn) and "Lexicon" in methods.bibtex(prpn)
 
 
+def test_a_caveat_on_both_a_row_and_its_group_gets_one_mark():
+    caveats = [Remark("Not symmetric.", True)]
+    table = Table("Scores", [Column("Parser")], [Row(["mine"], "toy", caveats)], [], {"toy": caveats})
+    assert r"mine \* |" in render([table], "markdown")
+
+
 def test_a_page_says_which_row_a_remark_is_on_and_names_a_lone_corpus_once():
     rows = [Row(["mlp", "10"], "toy"), Row(["mlp", "45"], "toy", [Remark("Still improving.")])]
     page = render([Table("Scores", [Column("Probe"), Column("Size")], rows, [], {"toy": []}, keys=2)], "html")

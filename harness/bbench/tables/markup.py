@@ -49,9 +49,10 @@ def _for_a_paper(table: Table) -> Table:
     at = next((at for at, column in enumerate(table.columns) if column.kind == "verdict"), 0)
     for row in table.rows:
         values = row.values.copy()
-        for remark in (it for it in (*table.groups.get(row.group, ()), *row.remarks) if it.caveat):
+        remarks = *table.groups.get(row.group, ()), *row.remarks
+        for caveat in dict.fromkeys(it.text for it in remarks if it.caveat):
             mark = _MARKS[len(marks)] if len(marks) < len(_MARKS) else f"({len(marks) + 1})"
-            values[at] += f" {marks.setdefault(remark.text, mark)}"
+            values[at] += f" {marks.setdefault(caveat, mark)}"
         rows.append(row._replace(values=values))
     footnotes = (f"{mark} {text}" for text, mark in marks.items())
     return replace(table, rows=rows, notes=[*table.notes, *footnotes])
