@@ -85,5 +85,5 @@ def figure(rows: Sequence[Row]) -> Figure:
     taken.append(Bbox(axes.transData.transform([(-1, 0), (1, 0)])))  # the line
     for row in rows:
         for at in points(row):
-            _label(axes, row.name, at, _style(row.reading)[0], taken)
+            _label(axes, row.title, at, _style(row.reading)[0], taken)
     return drawn

@@ -71,13 +71,16 @@ class Row:
         return "all but ties" if symmetries.only_ties(self.name) else symmetries.outcome(self.name)
 
     @property
+    def symmetric(self) -> bool:
+        """Unfair ties do not matter if none occurred."""
+        if self.symmetry == "all but ties":
+            return all(run.ties == 0 for cell in self.parser.cells for run in cell.runs)
+        return self.symmetry in ("symmetric", "by construction")
+
+    @property
     def fair(self) -> bool:
         """Whether it has no lean for an exact reason. A lean that its runs show would overrule that."""
-        never_tied = all(run.ties == 0 for cell in self.parser.cells for run in cell.runs)
-        exact = self.symmetry in ("symmetric", "by construction") or (
-            self.symmetry == "all but ties" and never_tied
-        )
-        return exact and not self.parser.biased
+        return self.symmetric and not self.parser.biased
 
     @property
     def reading(self) -> str:
@@ -114,6 +117,6 @@ def rows(summary: Summary) -> list[Row]:
         cells = {cell.about.corpus: cell for cell in parser.read_forward}
         if cells.keys() >= set(CORPORA) and _key(parser) not in _REPEATS:
             row = Row(summary, parser, [cells[corpus] for corpus in CORPORA])
-            if row.fair or cells[GRAMMAR].standing.counts:
+            if row.symmetric or cells[GRAMMAR].standing.counts:
                 found.append(row)
     return sorted(found, key=lambda row: order.get(_key(row.parser), len(order)))
