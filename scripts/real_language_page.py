@@ -82,7 +82,7 @@ def accuracy() -> Rows:
 
 
 def parts() -> Rows:
-    yield ["Treebank", "Parser", "Reading", "Own part, by LLP", "Own part", "The corpus's part"]
+    yield ["Treebank", "Parser", "Reading", "Own part, by LLP", "by signed Colless", "The corpus's part"]
     for names, cell in _prpn_cells():
         twin = cell.twin
         assert twin
