@@ -60,12 +60,12 @@ def either(cell, seed, n):
     return right(n).mirror() if seed % 2 else right(n)
 
 
-def test_a_symmetric_parser_needs_no_twin_unless_its_runs_lean(monkeypatch):
+def test_a_symmetric_parser_needs_no_twin_and_keeps_its_row_if_its_runs_lean(monkeypatch):
     assert not row(either, cells=slice(3))
     monkeypatch.setattr(symmetries, "stored", lambda: {"mine": {"outcome": "symmetric", "where": None}})
     [found] = row(either, cells=slice(3))
     assert found.reading == "no lean" and atlas_figure.points(found) == [(0, found.excess.mean)]
-    [found] = row(lambda cell, seed, n: right(n))
+    [found] = row(lambda cell, seed, n: right(n), cells=slice(3))
     assert (found.symmetry, found.reading) == ("symmetric", "leans right")
 
 
